@@ -1,0 +1,166 @@
+#include "cl/device.h"
+
+#include <CL/cl_ext.h>
+#include <string.h>
+
+#define MAX_PLATFORMS 16
+#define MAX_DEVICES 64
+
+/* A failed query leaves the zero that the caller put there. */
+#define QUERY(id, name, field) clGetDeviceInfo (id, name, sizeof (field), &(field), NULL)
+
+static CvclDevice
+describe (cl_platform_id platform, cl_device_id id)
+{
+  CvclDevice device = { .id = id, .platform = platform };
+  cl_bool unified = CL_FALSE;
+  cl_device_fp_config doubles = 0;
+  cl_uint major = 0, minor = 0;
+  gchar platform_name[256] = "";
+
+  QUERY (id, CL_DEVICE_TYPE, device.type);
+  QUERY (id, CL_DEVICE_NAME, device.name);
+  QUERY (id, CL_DEVICE_MAX_COMPUTE_UNITS, device.compute_units);
+  QUERY (id, CL_DEVICE_GLOBAL_MEM_SIZE, device.memory);
+  QUERY (id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, device.max_allocation);
+  QUERY (id, CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
+  QUERY (id, CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
+  clGetPlatformInfo (platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name, NULL);
+  if (g_str_has_prefix (platform_name, "NVIDIA")) {
+    QUERY (id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, major);
+    QUERY (id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor);
+  }
+  g_strstrip (device.name);
+  device.gpu_shapes = (device.type & CL_DEVICE_TYPE_GPU) != 0;
+  device.ptx = 10 * major + minor;
+  device.unified = unified != CL_FALSE;
+  device.has_doubles = doubles != 0;
+  device.compute_units = MAX (device.compute_units, 1);
+  return device;
+}
+
+static GArray *
+list_devices (void)
+{
+  /* Drivers initialise on the first of these calls, and PoCL does not guard that. */
+  static GMutex lock;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  GArray *devices = g_array_new (FALSE, FALSE, sizeof (CvclDevice));
+  cl_platform_id platforms[MAX_PLATFORMS];
+  cl_uint n_platforms = 0;
+
+  (void) locker;
+  if (clGetPlatformIDs (MAX_PLATFORMS, platforms, &n_platforms) != CL_SUCCESS)
+    return devices;
+  for (guint p = 0; p < MIN (n_platforms, MAX_PLATFORMS); p++) {
+    cl_device_id ids[MAX_DEVICES];
+    cl_uint n_ids = 0;
+
+    if (clGetDeviceIDs (platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &n_ids) != CL_SUCCESS)
+      continue;
+    for (guint d = 0; d < MIN (n_ids, MAX_DEVICES); d++) {
+      CvclDevice device = describe (platforms[p], ids[d]);
+
+      g_array_append_val (devices, device);
+    }
+  }
+  return devices;
+}
+
+static const gchar *
+kind_of (const CvclDevice *device)
+{
+  return device->type & CL_DEVICE_TYPE_GPU ? "gpu" : "cpu";
+}
+
+/* Discrete GPUs, then integrated ones, then the rest. */
+static gint
+by_preference (gconstpointer first, gconstpointer second)
+{
+  const CvclDevice *a = first, *b = second;
+
+  return (b->gpu_shapes ? 2 - b->unified : 0) - (a->gpu_shapes ? 2 - a->unified : 0);
+}
+
+/* The device's exact choice, such as "gpu:1". */
+static gchar *
+numbered_name (GArray *devices, guint index)
+{
+  const gchar *kind = kind_of (&g_array_index (devices, CvclDevice, index));
+  guint number = 0;
+
+  for (guint i = 0; i < index; i++)
+    number += g_str_equal (kind, kind_of (&g_array_index (devices, CvclDevice, i)));
+  return g_strdup_printf ("%s:%u", kind, number);
+}
+
+static gboolean
+fits (GArray *devices, guint index, const gchar *choice)
+{
+  const CvclDevice *device = &g_array_index (devices, CvclDevice, index);
+  g_autofree gchar *numbered = numbered_name (devices, index);
+  g_autofree gchar *name = g_ascii_strdown (device->name, -1);
+
+  if (g_str_equal (choice, "gpu") || g_str_equal (choice, "cpu"))
+    return g_str_equal (choice, kind_of (device));
+  return g_str_equal (choice, "auto") || g_str_equal (choice, numbered) || strstr (name, choice);
+}
+
+static gboolean
+choose_kernels (CvclDevice *device, GError **error)
+{
+  const gchar *shape = g_getenv ("GST_CVCL_KERNELS");
+
+  if (!shape || !*shape)
+    return TRUE;
+  if (!g_str_equal (shape, "gpu") && !g_str_equal (shape, "cpu"))
+    return cvcl_fail (
+        error, SETTINGS, "GST_CVCL_KERNELS is \"%s\". Set it to gpu or cpu, or unset it.", shape);
+  device->gpu_shapes = g_str_equal (shape, "gpu");
+  device->ptx = 0;
+  /* A CPU that stands in for a GPU also takes a discrete GPU's path through memory. */
+  if (device->gpu_shapes && !(device->type & CL_DEVICE_TYPE_GPU))
+    device->unified = FALSE;
+  return TRUE;
+}
+
+const gchar *
+cvcl_device_choice (const gchar *choice)
+{
+  if (!choice || !*choice)
+    choice = g_getenv ("GST_CVCL_DEVICE");
+  return choice && *choice ? choice : "auto";
+}
+
+gboolean
+cvcl_device_find (const gchar *choice, CvclDevice *device, GError **error)
+{
+  g_autoptr (GArray) devices = list_devices ();
+  g_autofree gchar *wanted = g_ascii_strdown (cvcl_device_choice (choice), -1);
+  g_autoptr (GString) present = g_string_new (NULL);
+
+  if (devices->len == 0)
+    return cvcl_fail (error, NO_DEVICE,
+        "No OpenCL driver with a device was found. Install your GPU's OpenCL driver, or PoCL to "
+        "run on the CPU (Debian: pocl-opencl-icd).");
+
+  g_array_sort (devices, by_preference);
+  for (guint i = 0; i < devices->len; i++) {
+    g_autofree gchar *numbered = numbered_name (devices, i);
+
+    *device = g_array_index (devices, CvclDevice, i);
+    if (fits (devices, i, wanted))
+      return choose_kernels (device, error);
+    g_string_append_printf (present, "%s%s (%s)", i ? ", " : "", numbered, device->name);
+  }
+  return cvcl_fail (error, NO_DEVICE,
+      "No OpenCL device fits \"%s\". Install its driver, or set the device property or "
+      "GST_CVCL_DEVICE to auto or to one of those present: %s.",
+      cvcl_device_choice (choice), present->str);
+}
+
+gboolean
+cvcl_device_equal (const CvclDevice *a, const CvclDevice *b)
+{
+  return a->id == b->id && a->gpu_shapes == b->gpu_shapes && a->ptx == b->ptx;
+}

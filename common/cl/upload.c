@@ -1,0 +1,130 @@
+#include "cl/upload.h"
+
+#include "cl/frame-memory.h"
+
+/* The bytes that a plane's rows cover, counted from the start of its mapping. */
+typedef struct {
+  const GstMapInfo *map;
+  gint64 first_row, begin, end;
+} Span;
+
+static Span
+plane_span (const GstVideoFrame *frame, guint plane)
+{
+  const GstMapInfo *map = &frame->map[frame->meta ? plane : 0];
+  gint64 first_row = (guint8 *) frame->data[plane] - map->data;
+  gint64 row_bytes = 0, rows = 0;
+
+  for (guint c = 0; c < GST_VIDEO_FRAME_N_COMPONENTS (frame); c++) {
+    if (GST_VIDEO_FRAME_COMP_PLANE (frame, c) != plane)
+      continue;
+    row_bytes = MAX (row_bytes,
+        (gint64) GST_VIDEO_FRAME_COMP_WIDTH (frame, c) * GST_VIDEO_FRAME_COMP_PSTRIDE (frame, c));
+    rows = GST_VIDEO_FRAME_COMP_HEIGHT (frame, c);
+  }
+
+  gint64 last_row = first_row + (rows - 1) * GST_VIDEO_FRAME_PLANE_STRIDE (frame, plane);
+  return (Span){ map, first_row, MIN (first_row, last_row), MAX (first_row, last_row) + row_bytes };
+}
+
+static gboolean
+holds_every_row (const GstVideoFrame *frame)
+{
+  for (guint plane = 0; plane < GST_VIDEO_FRAME_N_PLANES (frame); plane++) {
+    Span span = plane_span (frame, plane);
+
+    if (span.begin < 0 || span.end > (gint64) span.map->size || span.end > G_MAXINT)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+cvcl_frame_map (GstVideoFrame *frame, const GstVideoInfo *info, GstBuffer *buffer,
+    GstMapFlags flags, GError **error)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  gint width = info->width, height = GST_VIDEO_INFO_FIELD_HEIGHT (info);
+
+  if (MAX (width, height) > CVCL_MAX_FRAME_SIDE)
+    return cvcl_fail (error, LIMIT,
+        "The frame is %dx%d, and the limit is %d pixels a side. Scale it down with videoscale.",
+        width, height, CVCL_MAX_FRAME_SIDE);
+  if (meta &&
+      (meta->format != GST_VIDEO_INFO_FORMAT (info) || meta->width < (guint) info->width ||
+          meta->height < (guint) info->height || meta->n_planes != GST_VIDEO_INFO_N_PLANES (info)))
+    return cvcl_fail (error, BAD_INPUT,
+        "A buffer's video meta (%ux%u) does not describe the %dx%d %s frame of the caps. Correct "
+        "the source's caps or its meta.",
+        meta->width, meta->height, width, height, GST_VIDEO_INFO_NAME (info));
+
+  if (gst_buffer_get_size (buffer) > 0 &&
+      gst_video_frame_map (frame, info, buffer, flags | GST_VIDEO_FRAME_MAP_FLAG_NO_REF)) {
+    frame->info.width = width;
+    frame->info.height = height;
+    frame->info.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+    if (holds_every_row (frame))
+      return TRUE;
+    gst_video_frame_unmap (frame);
+  }
+  return cvcl_fail (error, BAD_INPUT,
+      "A buffer of %" G_GSIZE_FORMAT " bytes holds too little data for a %dx%d %s frame, or cannot "
+      "be mapped. Correct the source's caps, or give its strides in a GstVideoMeta.",
+      gst_buffer_get_size (buffer), width, height, GST_VIDEO_INFO_NAME (info));
+}
+
+static cl_int
+event_status (cl_event event)
+{
+  cl_int status = CL_INVALID_EVENT;
+
+  if (event)
+    clGetEventInfo (event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+  return status;
+}
+
+static void
+upload_once (CvclBatch *batch, CvclFrameMemory *memory, guint plane, gsize begin, gsize end)
+{
+  g_mutex_lock (&memory->lock);
+  cl_event *arrival = &memory->sent[plane].arrival;
+  cl_int status = event_status (*arrival);
+
+  /* A writer that keeps its map, as decoders do, may have changed the pixels at any time. */
+  if (status < 0 || memory->writers > 0 || begin < memory->sent[plane].begin ||
+      end > memory->sent[plane].end) {
+    cvcl_batch_write (
+        batch, memory->block, begin, end - begin, (guint8 *) memory->block->host + begin);
+    cvcl_context_count (batch->context, uploads);
+    g_clear_pointer (arrival, clReleaseEvent);
+    *arrival = cvcl_batch_mark (batch);
+    memory->sent[plane].begin = begin;
+    memory->sent[plane].end = end;
+  } else if (status != CL_COMPLETE) {
+    cvcl_batch_await (batch, *arrival);
+  }
+  g_mutex_unlock (&memory->lock);
+}
+
+CvclPlane
+cvcl_upload_plane (CvclBatch *batch, const GstVideoFrame *frame, guint plane, CvclMem **staging)
+{
+  Span span = plane_span (frame, plane);
+  GstMemory *part = span.map->memory;
+  gint stride = GST_VIDEO_FRAME_PLANE_STRIDE (frame, plane);
+
+  if (part && gst_memory_is_type (part, CVCL_FRAME_MEMORY_TYPE)) {
+    CvclFrameMemory *memory = cvcl_frame_memory_whole (part);
+
+    if (memory->block->context == batch->context) {
+      upload_once (batch, memory, plane, part->offset + span.begin, part->offset + span.end);
+      return (CvclPlane){ memory->block, (gint) (part->offset + span.first_row), stride };
+    }
+  }
+
+  gsize size = span.end - span.begin;
+  cvcl_batch_reserve (batch, staging, CVCL_MEM_DEVICE, size);
+  cvcl_batch_write (batch, *staging, 0, size, span.map->data + span.begin);
+  cvcl_context_count (batch->context, uploads);
+  return (CvclPlane){ *staging, (gint) (span.first_row - span.begin), stride };
+}

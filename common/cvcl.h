@@ -1,0 +1,10 @@
+/* The public interface of libgstcvcl: include <gst/cvcl/cvcl.h>. */
+#pragma once
+
+#include "gstcvclbufferpool.h"
+#include "gstcvclcontext.h"
+#include "gstcvclerror.h"
+#include "gstcvclfeatures.h"
+#include "gstcvclmatches.h"
+#include "gstcvclobjects.h"
+#include "gstcvclpose.h"

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/**
+ * GstCvclObject:
+ * @id: the id of the object's #GstVideoRegionOfInterestMeta, distinct within the frame; 0 until the
+ *   object is attached
+ * @parent: the id of the object that it was found in, or 0
+ * @label: what it is, as an interned string
+ * @x: left edge
+ * @y: top edge
+ * @width: width in pixels
+ * @height: height in pixels
+ * @confidence: from 0 to 1; for a cascade, neighbors / (neighbors + 4)
+ * @neighbors: how many raw detections were merged into it
+ * @track: its stable id from `cvcltrack`, or 0
+ * @predicted: whether `cvcltrack` supplied the box without a detection in this frame
+ *
+ * One box in a frame.
+ */
+typedef struct {
+  gint id;
+  gint parent;
+  const gchar *label;
+  gint x, y, width, height;
+  gdouble confidence;
+  guint neighbors;
+  guint track;
+  gboolean predicted;
+
+  /*< private >*/
+  gpointer reserved[2];
+} GstCvclObject;
+
+#define GST_TYPE_CVCL_OBJECT (gst_cvcl_object_get_type ())
+GType gst_cvcl_object_get_type (void);
+GstCvclObject *gst_cvcl_object_new (
+    const gchar *label, gint x, gint y, gint width, gint height, gdouble confidence);
+
+typedef struct _GstCvclObjects GstCvclObjects;
+
+#define GST_TYPE_CVCL_OBJECTS (gst_cvcl_objects_get_type ())
+GType gst_cvcl_objects_get_type (void);
+GstCvclObjects *gst_cvcl_objects_ref (GstCvclObjects *self);
+void gst_cvcl_objects_unref (GstCvclObjects *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCvclObjects, gst_cvcl_objects_unref)
+
+GType gst_cvcl_objects_meta_api_get_type (void);
+gboolean gst_buffer_add_cvcl_objects_meta (GstBuffer *buffer, GstCvclObjects *objects);
+GstCvclObjects *gst_buffer_get_cvcl_objects (GstBuffer *buffer, guint index);
+
+GstCvclObjects *gst_cvcl_objects_new (
+    const gchar *analysed, const GstCvclObject *objects, guint n_objects);
+const gchar *gst_cvcl_objects_get_analysed (GstCvclObjects *self);
+const GstCvclObject *gst_cvcl_objects_get_objects (GstCvclObjects *self, guint *n_objects);
+
+G_END_DECLS

@@ -1,0 +1,221 @@
+#include "gstcvclpose.h"
+
+#include <string.h>
+
+#include "gstcvclresultmeta.h"
+
+/**
+ * GstCvclPose:
+ *
+ * Where the camera is: camera-to-world, the world being the first camera (x right, y down, z
+ * forward), in metres. Immutable, and usable from any thread.
+ */
+struct _GstCvclPose {
+  GstCvclPoseStatus status;
+  gdouble translation[3], rotation[4];
+  gdouble scale, rmse, inlier_ratio;
+  guint iterations;
+};
+
+/**
+ * gst_cvcl_pose_status_get_name:
+ * @status: a status
+ *
+ * Returns: (transfer none) (nullable): its name in JSON, or %NULL if it is no status
+ */
+const gchar *
+gst_cvcl_pose_status_get_name (GstCvclPoseStatus status)
+{
+  static const gchar *const names[] = { "ok", "degenerate", "lost" };
+
+  return (guint) status < G_N_ELEMENTS (names) ? names[status] : NULL;
+}
+
+G_DEFINE_BOXED_TYPE (GstCvclPose, gst_cvcl_pose, gst_cvcl_pose_ref, gst_cvcl_pose_unref)
+
+/**
+ * gst_cvcl_pose_ref:
+ * @self: a result
+ *
+ * Returns: (transfer full): @self
+ */
+GstCvclPose *
+gst_cvcl_pose_ref (GstCvclPose *self)
+{
+  return g_atomic_rc_box_acquire (self);
+}
+
+/**
+ * gst_cvcl_pose_unref:
+ * @self: (transfer full): a result
+ */
+void
+gst_cvcl_pose_unref (GstCvclPose *self)
+{
+  g_atomic_rc_box_release (self);
+}
+
+/**
+ * gst_cvcl_pose_new:
+ * @status: how far the pose can be trusted
+ * @translation: (array fixed-size=3): x, y, z
+ * @rotation: (array fixed-size=4): a unit quaternion as x, y, z, w
+ * @scale: 1 for a rigid motion
+ * @rmse: the root mean square distance of the matched points
+ * @inlier_ratio: the share of points that were matched
+ * @iterations: how many were run
+ *
+ * Returns: (transfer full): a new result
+ */
+GstCvclPose *
+gst_cvcl_pose_new (GstCvclPoseStatus status, const gdouble *translation, const gdouble *rotation,
+    gdouble scale, gdouble rmse, gdouble inlier_ratio, guint iterations)
+{
+  g_return_val_if_fail (gst_cvcl_pose_status_get_name (status) && translation && rotation, NULL);
+
+  GstCvclPose *self = g_atomic_rc_box_new (GstCvclPose);
+  *self = (GstCvclPose){ .status = status,
+    .scale = scale,
+    .rmse = rmse,
+    .inlier_ratio = inlier_ratio,
+    .iterations = iterations };
+  memcpy (self->translation, translation, sizeof self->translation);
+  memcpy (self->rotation, rotation, sizeof self->rotation);
+  return self;
+}
+
+/**
+ * gst_cvcl_pose_get_status:
+ * @self: a result
+ *
+ * Returns: how far the pose can be trusted
+ */
+GstCvclPoseStatus
+gst_cvcl_pose_get_status (GstCvclPose *self)
+{
+  return self->status;
+}
+
+/**
+ * gst_cvcl_pose_get_translation:
+ * @self: a result
+ *
+ * Returns: (array fixed-size=3) (transfer none): x, y, z
+ */
+const gdouble *
+gst_cvcl_pose_get_translation (GstCvclPose *self)
+{
+  return self->translation;
+}
+
+/**
+ * gst_cvcl_pose_get_rotation:
+ * @self: a result
+ *
+ * Returns: (array fixed-size=4) (transfer none): a unit quaternion as x, y, z, w
+ */
+const gdouble *
+gst_cvcl_pose_get_rotation (GstCvclPose *self)
+{
+  return self->rotation;
+}
+
+/**
+ * gst_cvcl_pose_get_scale:
+ * @self: a result
+ *
+ * Returns: the scale factor, which is 1 unless it was estimated
+ */
+gdouble
+gst_cvcl_pose_get_scale (GstCvclPose *self)
+{
+  return self->scale;
+}
+
+/**
+ * gst_cvcl_pose_get_rmse:
+ * @self: a result
+ *
+ * Returns: the root mean square distance of the matched points
+ */
+gdouble
+gst_cvcl_pose_get_rmse (GstCvclPose *self)
+{
+  return self->rmse;
+}
+
+/**
+ * gst_cvcl_pose_get_inlier_ratio:
+ * @self: a result
+ *
+ * Returns: the share of points that were matched
+ */
+gdouble
+gst_cvcl_pose_get_inlier_ratio (GstCvclPose *self)
+{
+  return self->inlier_ratio;
+}
+
+/**
+ * gst_cvcl_pose_get_iterations:
+ * @self: a result
+ *
+ * Returns: how many iterations were run
+ */
+guint
+gst_cvcl_pose_get_iterations (GstCvclPose *self)
+{
+  return self->iterations;
+}
+
+/* The camera is where it is, whatever happens to its picture. */
+static gpointer
+pose_follow (gpointer payload, const CvclGeometry *geometry)
+{
+  return gst_cvcl_pose_ref (payload);
+}
+
+static CvclResultKind kind = {
+  .meta_name = "GstCvclPoseMeta",
+  .get_payload_type = gst_cvcl_pose_get_type,
+  .follow = pose_follow,
+};
+
+/**
+ * gst_cvcl_pose_meta_api_get_type:
+ *
+ * Returns: the API type of the meta that carries a #GstCvclPose
+ */
+GType
+gst_cvcl_pose_meta_api_get_type (void)
+{
+  return cvcl_result_meta_get_info (&kind)->api;
+}
+
+/**
+ * gst_buffer_get_cvcl_pose:
+ * @buffer: a frame
+ * @index: which result of this kind, counted from 0 in the order they were attached
+ *
+ * Returns: (transfer full) (nullable): the result, or %NULL if there is none at @index
+ */
+GstCvclPose *
+gst_buffer_get_cvcl_pose (GstBuffer *buffer, guint index)
+{
+  GstCvclPose *found = cvcl_result_meta_peek (buffer, &kind, index);
+
+  return found ? gst_cvcl_pose_ref (found) : NULL;
+}
+
+/**
+ * gst_buffer_add_cvcl_pose_meta:
+ * @buffer: a writable frame
+ * @pose: (transfer none): the result to attach
+ *
+ * Returns: whether it was attached
+ */
+gboolean
+gst_buffer_add_cvcl_pose_meta (GstBuffer *buffer, GstCvclPose *pose)
+{
+  return cvcl_result_meta_add (buffer, &kind, pose);
+}

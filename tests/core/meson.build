@@ -1,0 +1,3 @@
+c_tests += {
+  'luma': {'sources': files('luma.c'), 'kernels': true},
+}

@@ -1,0 +1,40 @@
+/* What every C test and the benchmark start from. */
+#pragma once
+
+#include <string.h>
+
+#include "cvcl.h"
+#include "support/pictures.h"
+#include "support/rig.h"
+
+G_BEGIN_DECLS
+
+/* Starts GStreamer and GTest, which makes warnings and criticals fatal, and prints the device. */
+void test_init (int *argc, char ***argv);
+
+/* One context for the whole process, borrowed. Rigs use it. */
+GstCvclContext *test_context (void);
+
+/* A counter of gst_cvcl_context_get_stats(). */
+guint64 test_stat (GstCvclContext *context, const gchar *name);
+
+/* The path of a file under CVCL_DATA. If it is absent: NULL, and a running test is skipped. */
+gchar *test_data_path (const gchar *relative);
+
+/* Writes a file, deleted when the test ends, and returns its borrowed path. */
+const gchar *test_write_file (const gchar *name, gconstpointer data, gssize size);
+
+/* Plays a pipeline to its end, and returns its first error or NULL. */
+GError *test_play (GstElement *pipeline);
+GError *test_launch (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
+
+#define test_assert_says(error, text) \
+  G_STMT_START \
+  { \
+    if (!(error) || !strstr ((error)->message, text)) \
+      g_error ( \
+          "expected an error with \"%s\", got: %s", text, (error) ? (error)->message : "none"); \
+  } \
+  G_STMT_END
+
+G_END_DECLS
