@@ -1,0 +1,9 @@
+group_kernel = custom_target(
+  input: 'group.cl',
+  output: 'group_cl.c',
+  depfile: 'group_cl.d',
+  command: [embed_kernel, meson.project_source_root(), '@INPUT@', '@OUTPUT@', '@DEPFILE@'])
+
+c_tests += {
+  'primitives': {'sources': [files('primitives.c'), group_kernel], 'kernels': true},
+}

@@ -1,0 +1,31 @@
+/* Sorting and top-N selection of 64-bit keys whose number is known only on the device.
+ *
+ * A key is usually a strength in the high bits (the bits of a non-negative float order as the float
+ * does) above a position that makes it distinct. The result then does not depend on the order in
+ * which the keys were appended. Scan and reductions are in kernels/primitives/group.h. */
+#pragma once
+
+#include "cl/batch.h"
+
+#define CVCL_SELECT_MAX_KEYS (1U << 26)
+
+typedef struct {
+  CvclMem *keys; /* cl_ulong, all distinct; selection leaves them in disorder */
+  guint capacity; /* of `keys`, up to CVCL_SELECT_MAX_KEYS; a larger count is cut to it */
+  CvclMem *counts; /* cl_uint; only read */
+  guint count_index; /* which of `counts` is the number of keys */
+} CvclKeys;
+
+typedef struct CvclSelector CvclSelector;
+
+/* The batch must outlive the selector. Errors go to the batch, here and below. */
+CvclSelector *cvcl_selector_new (CvclBatch *batch);
+void cvcl_selector_free (CvclSelector *self); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclSelector, cvcl_selector_free)
+
+/* Queues the steps that write the min (count, capacity, limit) largest keys to the start of
+ * `sorted`, the largest first. `sorted` is another block than the keys'.
+ *
+ * A GPU takes two launches up to a capacity of 65536, and three up to 4 million. A CPU takes one.
+ * The selector may keep one more block as large as the keys'. */
+void cvcl_selector_run (CvclSelector *self, CvclKeys keys, guint limit, CvclMem *sorted);
