@@ -30,3 +30,7 @@ subdir('kernels')
 subdir('common')
 subdir('gst')
 subdir('tests')
+
+meson.add_devenv({'GST_PLUGIN_PATH': meson.project_build_root() / 'gst'})
+# Demos that a test runs use this build as it is.
+add_test_setup('default', env: {'CVCL_BUILD': meson.project_build_root()}, is_default: true)
