@@ -1,0 +1,1 @@
+internal_sources += files('pyramid.c', 'sift.c')

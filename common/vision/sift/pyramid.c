@@ -1,0 +1,145 @@
+#include "vision/sift/pyramid.h"
+
+#include <math.h>
+
+extern const char cvcl_source_sift_blur_cpu[], cvcl_source_sift_blur_gpu[];
+
+/* The blur that a frame is taken to have already. */
+#define CAMERA_SIGMA 0.5
+
+typedef struct {
+  SiftBlur blur;
+  CvclProgram *program;
+  gint columns, rows, group; /* of a tile */
+} Step;
+
+struct CvclBlurs {
+  CvclBatch *batch;
+  Step steps[CVCL_SIFT_MAX_LAYERS + 3]; /* step n makes layer n */
+};
+
+CvclPyramidLayout
+cvcl_pyramid_layout (gint width, gint height, gint layers, gboolean upscale)
+{
+  gint factor = upscale ? 2 : 1;
+  CvclPyramidLayout layout = {
+    .first = { 0, width * factor, height * factor, sift_stride (width * factor), 0 },
+    .layers = layers,
+    .upscale = upscale,
+  };
+  SiftOctave octave = layout.first;
+
+  for (; MIN (octave.width, octave.height) > 2 * SIFT_BORDER; layout.n_octaves++)
+    octave = sift_next_octave (octave);
+  /* Modulo a page, planes start 640 bytes apart, and so a pixel's layers in different cache sets. */
+  layout.plane = GST_ROUND_UP_N ((guint64) octave.offset, 1024) + 160;
+  layout.floats = layout.plane * (layers + 3);
+  return layout;
+}
+
+gsize
+cvcl_pyramid_count_tiles (SiftOctave octave, gint count, gint columns, gint rows)
+{
+  gsize tiles = 0;
+
+  for (gint i = 0; i < count; i++, octave = sift_next_octave (octave))
+    tiles += sift_count_tiles (octave, columns, rows);
+  return tiles;
+}
+
+static void
+set_taps (SiftBlur *blur, gdouble sigma)
+{
+  gdouble taps[SIFT_MAX_RADIUS + 1], sum = 0;
+
+  blur->radius = (gint) lrint (8 * sigma + 1) / 2;
+  g_assert (blur->radius <= SIFT_MAX_RADIUS);
+  for (gint k = 0; k <= blur->radius; k++) {
+    taps[k] = exp (-k * k / (2 * sigma * sigma));
+    sum += k == 0 ? taps[k] : 2 * taps[k];
+  }
+  for (gint k = 0; k <= blur->radius; k++)
+    blur->taps[k] = (gfloat) (taps[k] / sum);
+}
+
+static void
+prepare_step (CvclBatch *batch, Step *step, SiftSource source, gdouble sigma)
+{
+  gboolean gpu = batch->device->gpu_shapes;
+  g_autofree gchar *options = NULL;
+
+  step->blur.source = source;
+  set_taps (&step->blur, sigma);
+  step->group = gpu ? SIFT_BLUR_GROUP : 1;
+  if (!gpu) {
+    step->columns = SIFT_CPU_COLUMNS;
+    step->rows = SIFT_CPU_ROWS;
+  } else if (step->blur.radius <= SIFT_BLUR_MAX_UNROLLED) {
+    options = g_strdup_printf ("-DSOURCE=%d -DRADIUS=%d", source, step->blur.radius);
+    step->columns = SIFT_BLUR_GROUP - 2 * SIFT_BLUR_HALO (step->blur.radius);
+    step->rows = SIFT_BLUR_ROWS;
+  } else {
+    options = g_strdup_printf ("-DSOURCE=%d", source);
+    step->columns = SIFT_BLUR_GROUP;
+    step->rows = 1;
+  }
+  if (cvcl_batch_ok (batch))
+    step->program = cvcl_program_new (batch->context,
+        gpu ? cvcl_source_sift_blur_gpu : cvcl_source_sift_blur_cpu, options, &batch->error);
+}
+
+CvclBlurs *
+cvcl_blurs_new (CvclBatch *batch, gint layers, gdouble sigma, gboolean upscale)
+{
+  CvclBlurs *self = g_new0 (CvclBlurs, 1);
+  gdouble present = upscale ? 2 * CAMERA_SIGMA : CAMERA_SIGMA, ratio = exp2 (1.0 / layers);
+
+  self->batch = batch;
+  prepare_step (batch, &self->steps[0], upscale ? SIFT_FROM_DOUBLED_LUMA : SIFT_FROM_LUMA,
+      sqrt (MAX (sigma * sigma - present * present, 0.01)));
+  for (gint layer = 1; layer < layers + 3; layer++)
+    prepare_step (batch, &self->steps[layer], SIFT_FROM_LAYER,
+        sigma * pow (ratio, layer - 1) * sqrt (ratio * ratio - 1));
+  return self;
+}
+
+void
+cvcl_blurs_free (CvclBlurs *self)
+{
+  for (gsize i = 0; self && i < G_N_ELEMENTS (self->steps); i++)
+    cvcl_program_free (self->steps[i].program);
+  g_free (self);
+}
+
+/* Makes one layer of `count` octaves. */
+static void
+run_step (CvclBlurs *self, const CvclPyramidLayout *layout, gint layer, SiftOctave octave,
+    gint count, CvclMem *input, CvclMem *pyramid)
+{
+  Step *step = &self->steps[layer];
+  gsize tiles = cvcl_pyramid_count_tiles (octave, count, step->columns, step->rows);
+
+  step->blur.octave = octave;
+  step->blur.from = MAX (layer - 1, 0) * layout->plane;
+  step->blur.to = layer * layout->plane;
+  step->blur.seeds_next = layer == layout->layers && octave.index + 1 < layout->n_octaves;
+  cvcl_batch_run (self->batch, step->program, "sift_blur",
+      CVCL_GRID_1D (tiles * step->group, step->group), CVCL_MEM (input), CVCL_MEM (pyramid),
+      CVCL_VALUE (step->blur));
+}
+
+void
+cvcl_blurs_run (
+    CvclBlurs *self, const CvclImage *luma, const CvclPyramidLayout *layout, CvclMem *pyramid)
+{
+  SiftOctave octave = layout->first;
+
+  self->steps[0].blur.luma_stride = luma->stride;
+  run_step (self, layout, 0, octave, 1, luma->mem, pyramid);
+  for (; octave.index < layout->n_octaves; octave = sift_next_octave (octave))
+    for (gint layer = 1; layer <= layout->layers; layer++)
+      run_step (self, layout, layer, octave, 1, pyramid, pyramid);
+  /* No octave waits for the last two layers, so one launch makes each for all octaves. */
+  for (gint layer = layout->layers + 1; layer < layout->layers + 3; layer++)
+    run_step (self, layout, layer, layout->first, layout->n_octaves, pyramid, pyramid);
+}

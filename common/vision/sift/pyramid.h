@@ -1,0 +1,32 @@
+/* SIFT's Gaussian pyramid, laid out as kernels/sift/shared.h describes. */
+#pragma once
+
+#include "kernels/sift/shared.h"
+#include "vision/luma/luma.h"
+
+#define CVCL_SIFT_MAX_LAYERS 8
+#define CVCL_SIFT_MAX_SIGMA 5
+
+typedef struct {
+  SiftOctave first;
+  gint n_octaves; /* 0 if the frame is too small to hold a keypoint */
+  gint layers; /* searched; there are three more planes */
+  gboolean upscale;
+  guint64 plane, floats; /* in a plane, and in all */
+} CvclPyramidLayout;
+
+CvclPyramidLayout cvcl_pyramid_layout (gint width, gint height, gint layers, gboolean upscale);
+
+/* The tiles of this size in `count` octaves from `octave`. */
+gsize cvcl_pyramid_count_tiles (SiftOctave octave, gint count, gint columns, gint rows);
+
+/* The blurs that lead from a frame to each layer. */
+typedef struct CvclBlurs CvclBlurs;
+
+/* The batch must outlive the blurs. Errors go to the batch, here and below. */
+CvclBlurs *cvcl_blurs_new (CvclBatch *batch, gint layers, gdouble sigma, gboolean upscale);
+void cvcl_blurs_free (CvclBlurs *self); /* accepts NULL */
+
+/* Queues the steps that fill `pyramid`. The layout has the blurs' settings. */
+void cvcl_blurs_run (
+    CvclBlurs *self, const CvclImage *luma, const CvclPyramidLayout *layout, CvclMem *pyramid);
