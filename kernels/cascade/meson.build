@@ -1,0 +1,6 @@
+kernel_programs += [
+  'cascade/bands.cl',
+  'cascade/pyramid.cl',
+  'cascade/survivors.cl',
+  'cascade/tiles.cl',
+]

@@ -1,0 +1,12 @@
+internal_sources += files(
+  'cascade.c',
+  'generate.c',
+  'group.c',
+  'model.c',
+  'model-file.c',
+  'plan.c',
+  'scan-bands.c',
+  'scan-tiles.c',
+  'tables.c',
+  'xml.c',
+)
