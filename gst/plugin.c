@@ -1,3 +1,4 @@
+#include "cvcl.h"
 #include "elements.h"
 
 #define PACKAGE "cvcl"
@@ -6,6 +7,12 @@ static gboolean
 plugin_init (GstPlugin *plugin)
 {
   gboolean registered = TRUE;
+
+  /* Results that arrive from another process are looked up by name. */
+  gst_cvcl_objects_meta_api_get_type ();
+  gst_cvcl_features_meta_api_get_type ();
+  gst_cvcl_matches_meta_api_get_type ();
+  gst_cvcl_pose_meta_api_get_type ();
 
 #define REGISTER(name) registered &= GST_ELEMENT_REGISTER (name, plugin);
   CVCL_FOR_EACH_ELEMENT (REGISTER)

@@ -19,9 +19,41 @@ may_have_borders (const GstVideoInfo *in, const GstVideoInfo *out)
   return !(ratio > 1 ? out->height * (1 - 1 / ratio) <= 1 : out->width * (1 - ratio) <= 1);
 }
 
+#if GST_CHECK_VERSION(1, 28, 0)
+
+/* Results follow any affine change, but not a perspective one. */
+static gboolean
+from_matrix (CvclGeometry *self, const GstVideoMetaTransformMatrix *change)
+{
+  const gfloat (*m)[3] = change->matrix;
+  const GstVideoRectangle *in = &change->in_rectangle, *out = &change->out_rectangle;
+
+  *self = (CvclGeometry){
+    .width = change->out_info->width, .height = change->out_info->height, .nearest = TRUE
+  };
+  for (gsize row = 0; row < 2; row++) {
+    gdouble *to = self->matrix + 3 * row;
+
+    to[0] = m[row][0];
+    to[1] = m[row][1];
+    to[2] = m[row][2] - to[0] * in->x - to[1] * in->y + (row ? out->y : out->x);
+  }
+  self->visible.x = CLAMP (out->x, 0, self->width);
+  self->visible.y = CLAMP (out->y, 0, self->height);
+  self->visible.w = CLAMP (out->x + out->w, self->visible.x, self->width) - self->visible.x;
+  self->visible.h = CLAMP (out->y + out->h, self->visible.y, self->height) - self->visible.y;
+  return m[2][0] == 0 && m[2][1] == 0 && m[2][2] == 1 && isnormal (cvcl_geometry_get_scale (self));
+}
+
+#endif
+
 gboolean
 cvcl_geometry_from_transform (CvclGeometry *self, GQuark type, gconstpointer data)
 {
+#if GST_CHECK_VERSION(1, 28, 0)
+  if (GST_VIDEO_META_TRANSFORM_IS_MATRIX (type))
+    return from_matrix (self, data);
+#endif
   if (!GST_VIDEO_META_TRANSFORM_IS_SCALE (type))
     return FALSE;
 
@@ -31,6 +63,8 @@ cvcl_geometry_from_transform (CvclGeometry *self, GQuark type, gconstpointer dat
     { (gdouble) out->width / in->width, 0, 0, 0, (gdouble) out->height / in->height, 0 },
     out->width,
     out->height,
+    { 0, 0, out->width, out->height },
+    FALSE,
   };
   return !may_have_borders (in, out);
 }
@@ -55,18 +89,22 @@ cvcl_geometry_move_point (const CvclGeometry *self, gfloat *x, gfloat *y)
   *y = (gfloat) (m[3] * old_x + m[4] * old_y + m[5]);
 }
 
-/* Rounds down, as GstVideoRegionOfInterestMeta does, so that the two keep agreeing. */
+/* Rounds as GstVideoRegionOfInterestMeta does under the same change, so that the two agree. */
 static gboolean
-move_extent (const gdouble row[3], const GstVideoRectangle *box, gint limit, gint *at, gint *size)
+move_extent (
+    const CvclGeometry *self, gboolean vertical, const GstVideoRectangle *box, gint *at, gint *size)
 {
-  const gdouble slack = 1e-6;
-  gdouble across = row[0] * box->w, down = row[1] * box->h;
-  gdouble begin =
-      floor (row[0] * box->x + row[1] * box->y + row[2] + MIN (across, 0) + MIN (down, 0) + slack);
-  gdouble end = begin + MAX (floor (fabs (across) + fabs (down) + slack), 1);
+  const gdouble slack = 1e-6, *row = self->matrix + (vertical ? 3 : 0);
+  gint low = vertical ? self->visible.y : self->visible.x;
+  gint high = low + (vertical ? self->visible.h : self->visible.w);
+  gdouble across = row[0] * box->w, down = row[1] * box->h, length = fabs (across) + fabs (down);
+  gdouble exact = row[0] * box->x + row[1] * box->y + row[2] + MIN (across, 0) + MIN (down, 0);
+  gdouble begin = floor (exact + (self->nearest ? 0.5 : slack));
+  gdouble end = self->nearest ? floor (exact + length + 0.5) : begin + floor (length + slack);
 
-  *at = (gint) CLAMP (begin, 0, limit);
-  *size = (gint) CLAMP (end, 0, limit) - *at;
+  end = MAX (end, begin + 1);
+  *at = (gint) CLAMP (begin, low, high);
+  *size = (gint) CLAMP (end, low, high) - *at;
   return *size > 0;
 }
 
@@ -75,8 +113,8 @@ cvcl_geometry_move_box (const CvclGeometry *self, GstVideoRectangle *box)
 {
   const GstVideoRectangle old = *box;
 
-  return move_extent (self->matrix, &old, self->width, &box->x, &box->w) &&
-      move_extent (self->matrix + 3, &old, self->height, &box->y, &box->h);
+  return move_extent (self, FALSE, &old, &box->x, &box->w) &&
+      move_extent (self, TRUE, &old, &box->y, &box->h);
 }
 
 gdouble

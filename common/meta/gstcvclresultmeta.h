@@ -9,6 +9,8 @@ typedef struct {
   GType (*get_payload_type) (void);
   /* A new payload for the changed frame. */
   gpointer (*follow) (gpointer payload, const CvclGeometry *geometry);
+  /* Optional: the result cannot follow onto this frame. */
+  void (*abandon) (gpointer payload, GstBuffer *to);
 
   const GstMetaInfo *info; /* set on first use */
 } CvclResultKind;

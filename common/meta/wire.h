@@ -1,0 +1,14 @@
+/* Results as bytes, for GStreamer's meta serialization. docs/embedding.md gives the layout. */
+#pragma once
+
+#include "cl/errors.h"
+
+#define CVCL_WIRE_VERSION 1
+
+/* `type` is the boxed type of one of the four results. Fails only if descriptors cannot be fetched
+ * from the device. */
+GBytes *cvcl_wire_write (GType type, gpointer result, GError **error);
+
+/* A new result, or NULL unless the bytes are exactly one valid result. They may come from anywhere:
+ * time and memory are linear in `size`. */
+gpointer cvcl_wire_read (GType type, const guint8 *data, gsize size, guint version, GError **error);
