@@ -5,5 +5,10 @@ group_kernel = custom_target(
   command: [embed_kernel, meson.project_source_root(), '@INPUT@', '@OUTPUT@', '@DEPFILE@'])
 
 c_tests += {
+  'harris': {
+    'sources': files('corners.c', 'measurements.c', 'responses.c', 'streams.c'),
+    'dependencies': [peer_dep],
+    'kernels': true,
+  },
   'primitives': {'sources': [files('primitives.c'), group_kernel], 'kernels': true},
 }

@@ -10,7 +10,7 @@
 #define CVCL_SELECT_MAX_KEYS (1U << 26)
 
 typedef struct {
-  CvclMem *keys; /* cl_ulong, all distinct; selection leaves them in disorder */
+  CvclMem *keys; /* cl_ulong, all distinct; selection overwrites them */
   guint capacity; /* of `keys`, up to CVCL_SELECT_MAX_KEYS; a larger count is cut to it */
   CvclMem *counts; /* cl_uint; only read */
   guint count_index; /* which of `counts` is the number of keys */

@@ -1,0 +1,1 @@
+internal_sources += files('brief.c', 'harris.c', 'peaks.c', 'spacing.c')

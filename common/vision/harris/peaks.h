@@ -1,0 +1,37 @@
+/* The 3x3 maxima of the Harris response that pass both thresholds, strongest first. */
+#pragma once
+
+#include "vision/harris/params.h"
+#include "vision/luma/luma.h"
+
+typedef struct CvclPeakFinder CvclPeakFinder;
+
+typedef struct {
+  const guint64 *keys; /* valid until the next search */
+  guint count;
+  gboolean complete; /* else there may be weaker ones */
+  gfloat scale; /* from a key's strength to OpenCV's response */
+} CvclPeaks;
+
+#define CVCL_PEAK_X(key) ((guint) (key) & 0xffff)
+#define CVCL_PEAK_Y(key) ((guint) (key) >> 16)
+
+static inline gfloat
+cvcl_peak_strength (guint64 key)
+{
+  return ((union {
+    guint32 bits;
+    gfloat value;
+  }){ key >> 32 })
+      .value;
+}
+
+/* The length of the window that the settings ask for. */
+gint cvcl_harris_window_length (const CvclHarrisParams *params);
+
+CvclPeakFinder *cvcl_peak_finder_new (CvclBatch *batch);
+void cvcl_peak_finder_free (CvclPeakFinder *self);
+
+/* Finds all peaks, or at least the `wanted` strongest. Flushes the batch. */
+gboolean cvcl_peak_finder_search (CvclPeakFinder *self, const CvclImage *image,
+    const CvclHarrisParams *params, guint wanted, CvclPeaks *peaks, GError **error);

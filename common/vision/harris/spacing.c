@@ -1,0 +1,113 @@
+/* Each kept corner stamps a disc into a bitmap, so that a later peak is judged by one bit. Kept
+ * corners are a radius apart, so stamping costs no more than a few passes over the frame. */
+#include "vision/harris/spacing.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef guint32 Rows __attribute__ ((vector_size (16), aligned (4), may_alias));
+#define ROWS_AT_ONCE (sizeof (Rows) / sizeof (guint32))
+
+/* Strips of 32 columns, each one word a row, so that a small disc covers few cache lines. */
+typedef struct {
+  guint32 *words;
+  gsize strips, rows;
+} Bitmap;
+
+struct CvclSpacing {
+  gdouble distance;
+  guint reach; /* of the disc from its centre, and so the margin of `taken` */
+  Bitmap disc, taken;
+};
+
+CvclSpacing *
+cvcl_spacing_new (void)
+{
+  return g_new0 (CvclSpacing, 1);
+}
+
+void
+cvcl_spacing_free (CvclSpacing *self)
+{
+  g_free (self->disc.words);
+  g_free (self->taken.words);
+  g_free (self);
+}
+
+static void
+bitmap_clear (Bitmap *bitmap, gsize strips, gsize rows)
+{
+  if (!bitmap->words || bitmap->strips != strips || bitmap->rows != rows) {
+    g_free (bitmap->words);
+    *bitmap = (Bitmap){ g_new (guint32, strips * rows), strips, rows };
+  }
+  memset (bitmap->words, 0, strips * rows * sizeof *bitmap->words);
+}
+
+static inline guint32 *
+bitmap_word (Bitmap bitmap, guint x, guint y)
+{
+  return bitmap.words + x / 32 * bitmap.rows + y;
+}
+
+static void
+draw_disc (CvclSpacing *self, gdouble distance)
+{
+  gint reach = (gint) ceil (distance) - 1, side = 2 * reach + 1;
+
+  self->distance = distance;
+  self->reach = reach;
+  bitmap_clear (&self->disc, CVCL_DIV_UP (side, 32), GST_ROUND_UP_N (side, ROWS_AT_ONCE));
+  for (gint x = 0; x < side; x++)
+    for (gint y = 0; y < side; y++)
+      if ((x - reach) * (x - reach) + (y - reach) * (y - reach) < distance * distance)
+        *bitmap_word (self->disc, x, y) |= 1U << x % 32;
+}
+
+/* (x, y) is where the disc's top left corner goes. */
+static inline void
+stamp (Bitmap taken, Bitmap disc, guint x, guint y)
+{
+  for (guint strip = 0; strip < disc.strips; strip++) {
+    const Rows *from = (const Rows *) bitmap_word (disc, 32 * strip, 0);
+    Rows *left = (Rows *) bitmap_word (taken, x + 32 * strip, y);
+    Rows *right = (Rows *) bitmap_word (taken, x + 32 * strip + 32, y);
+
+    for (gsize i = 0; i < disc.rows / ROWS_AT_ONCE; i++) {
+      Rows rows = from[i];
+
+      left[i] |= rows << x % 32;
+      right[i] |= rows >> 1 >> (31 - x % 32);
+    }
+  }
+}
+
+guint
+cvcl_spacing_choose (CvclSpacing *self, const CvclImage *image, gdouble distance,
+    const CvclPeaks *peaks, GstCvclPoint blank, GstCvclPoint *points, guint room, guint *examined)
+{
+  gboolean spaced = distance > 1 && room > 0;
+  guint kept = 0, i = 0;
+
+  if (spaced && distance != self->distance)
+    draw_disc (self, distance);
+  if (spaced)
+    bitmap_clear (
+        &self->taken, image->width / 32 + self->disc.strips + 1, image->height + self->disc.rows);
+
+  const CvclSpacing local = *self; /* which the stamps cannot alias */
+  for (; i < peaks->count && kept < room; i++) {
+    guint64 key = peaks->keys[i];
+    guint x = CVCL_PEAK_X (key), y = CVCL_PEAK_Y (key);
+
+    if (spaced) {
+      if (*bitmap_word (local.taken, x + local.reach, y + local.reach) >> (x + local.reach) % 32 & 1)
+        continue;
+      stamp (local.taken, local.disc, x, y);
+    }
+    points[kept++] = (GstCvclPoint){ (gfloat) x, (gfloat) y, blank.size, blank.angle,
+      cvcl_peak_strength (key) * peaks->scale };
+  }
+  *examined = i;
+  return kept;
+}
