@@ -16,7 +16,7 @@
 #define WIDTH
 #include "kernels/cascade/window.h"
 
-#define AT(x, y) ((y) * PITCH + (STEP == 1 ? (x) : (x) / 2 + (x) % 2 * (PITCH / 2)))
+#define AT(x, y) ((y) *PITCH + (STEP == 1 ? (x) : (x) / 2 + (x) % 2 * (PITCH / 2)))
 #include "kernels/cascade/local-integral.h"
 
 #define WARPS CASCADE_TILE_WARPS
@@ -24,15 +24,15 @@
 #define OWN_ROWS (TILE_ROWS / WARPS)
 #define ROW_QUADS ((COLUMNS + 14) / 16)
 #define ROW_DISTANCE (STEP * PITCH)
-#define BANK(x, row) (((x) + (row) * ROW_DISTANCE) & 31)
+#define BANK(x, row) (((x) + (row) *ROW_DISTANCE) & 31)
 
 INLINE bool first_stage (__local const int *p, float norm, __global const uint *subsets);
 INLINE bool later_stage (int stage, __local const int *p, float norm, __global const uint *subsets);
 
 /* The generated stages are written with these. */
 #define RECT(a, b, c, d) RECT_SUM (p[a], p[b], p[c], p[d])
-#define HAAR(value, threshold) ((float) (value) * norm < as_float (threshold))
-#define PATTERN(node, ...) in_subset (subsets + CASCADE_SUBSET_WORDS * node, lbp_code ((int[16]){ __VA_ARGS__ }))
+#define HAAR(value, threshold) ((float) (value) *norm < as_float (threshold))
+#define PATTERN(node, corners) in_subset (subsets + CASCADE_SUBSET_WORDS * node, lbp_code (corners))
 
 #define PIXEL(words, x) ((words)[(x) / 4] >> (x) % 4 * 8 & 255)
 
@@ -112,7 +112,9 @@ gather_bits (__local uint *word, bool set, int lane)
 #if CVCL_PTX >= 70
   uint bits;
 
-  __asm__ volatile ("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }" : "=r"(bits) : "r"((uint) set));
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
+                   : "=r"(bits)
+                   : "r"((uint) set));
   if (lane == 0)
     *word = bits;
 #else
@@ -128,11 +130,12 @@ lowest_bit (uint bits)
 }
 
 /* Grid: a group per tile. Writes the tile's words of the failure map, and appends its survivors. */
-__kernel GROUP_SIZE (ITEMS, 1) void
-cascade_tiles (__global const uchar *restrict canvas, __global const CascadeLevel *restrict levels,
-    __global const CascadePlace *restrict tiles, __global const uint *restrict subsets,
-    float max_norm, __global uint *restrict failure_map, __global CascadeCounts *counts,
-    __global CascadeSurvivor *restrict survivors, uint max_survivors)
+__kernel
+GROUP_SIZE (ITEMS, 1) void cascade_tiles (__global const uchar *restrict canvas,
+    __global const CascadeLevel *restrict levels, __global const CascadePlace *restrict tiles,
+    __global const uint *restrict subsets, float max_norm, __global uint *restrict failure_map,
+    __global CascadeCounts *counts, __global CascadeSurvivor *restrict survivors,
+    uint max_survivors)
 {
   __local int image[PLANE * (1 + TILTED)];
   __local float norms[LBP ? 1 : TILE_ROWS * 32];
@@ -148,7 +151,9 @@ cascade_tiles (__global const uchar *restrict canvas, __global const CascadeLeve
   for (int i = item; i < STAGES * 32; i += ITEMS)
     alive[i / 32][lane] = 0;
   if (item < ROWS - 1)
-    load_row (canvas + level.offset + min (tile.y * STEP + item, level.height - 1) * level.stride + tile.x * STEP, words);
+    load_row (canvas + level.offset + min (tile.y * STEP + item, level.height - 1) * level.stride +
+            tile.x * STEP,
+        words);
 
 #if !LBP
   if (item < ROWS - 1)
@@ -172,9 +177,11 @@ cascade_tiles (__global const uchar *restrict canvas, __global const CascadeLeve
 #pragma unroll
   for (int i = 0; i < OWN_ROWS; i++) {
     __local const int *p = image + (first_row + i) * ROW_DISTANCE + lane;
-    uint sum = RECT (AT (1, 1), AT (WINDOW_WIDTH - 1, 1), AT (1, WINDOW_HEIGHT - 1), AT (WINDOW_WIDTH - 1, WINDOW_HEIGHT - 1));
+    uint sum = RECT (AT (1, 1), AT (WINDOW_WIDTH - 1, 1), AT (1, WINDOW_HEIGHT - 1),
+        AT (WINDOW_WIDTH - 1, WINDOW_HEIGHT - 1));
 
-    norms[(first_row + i) * 32 + BANK (lane, first_row + i)] = window_norm ((WINDOW_WIDTH - 2) * (WINDOW_HEIGHT - 2), sum, squares[i]);
+    norms[(first_row + i) * 32 + BANK (lane, first_row + i)] =
+        window_norm ((WINDOW_WIDTH - 2) * (WINDOW_HEIGHT - 2), sum, squares[i]);
   }
 #endif
 #define NORM(row, bank) (LBP ? 0 : norms[(row) *32 + (bank)])
@@ -182,7 +189,8 @@ cascade_tiles (__global const uchar *restrict canvas, __global const CascadeLeve
 #pragma unroll 1
   for (int row = first_row; row < first_row + OWN_ROWS; row++) {
     float norm = NORM (row, BANK (lane, row));
-    bool tried = tile.x + lane < level.columns && tile.y + row < level.rows && (LBP || norm <= max_norm);
+    bool tried =
+        tile.x + lane < level.columns && tile.y + row < level.rows && (LBP || norm <= max_norm);
     bool good = tried && first_stage (image + row * ROW_DISTANCE + lane, norm, subsets);
 
     passed |= (uint) good << row;
@@ -191,7 +199,8 @@ cascade_tiles (__global const uchar *restrict canvas, __global const CascadeLeve
   barrier (CLK_LOCAL_MEM_FENCE);
 
   if (item < TILE_ROWS && tile.y + item < level.rows)
-    failure_map[level.failures + (tile.y + item) * ((level.columns + 31) / 32) + tile.x / 32] = failed[item];
+    failure_map[level.failures + (tile.y + item) * ((level.columns + 31) / 32) + tile.x / 32] =
+        failed[item];
   /* Skipped windows go now, unless their run of failures may begin in another tile. */
   for (; passed; passed &= passed - 1) {
     int row = lowest_bit (passed), run = failures_before (failed[row], lane);
@@ -212,7 +221,8 @@ cascade_tiles (__global const uchar *restrict canvas, __global const CascadeLeve
     while (rows) {
       int row = lowest_bit (rows);
 
-      if (later_stage (stage, image + row * ROW_DISTANCE + BANK (lane, -row), NORM (row, lane), subsets))
+      if (later_stage (
+              stage, image + row * ROW_DISTANCE + BANK (lane, -row), NORM (row, lane), subsets))
         atomic_or (&alive[stage][lane], 1u << row);
 #pragma unroll
       for (int turn = 0; turn < WARPS; turn++)
@@ -222,9 +232,11 @@ cascade_tiles (__global const uchar *restrict canvas, __global const CascadeLeve
   }
 
   uint rows = item < 32 ? alive[STAGES - 1][lane] : 0;
-  for (uint slot = rows ? atomic_add (&counts->survivors, popcount (rows)) : 0; rows && slot < max_survivors; rows &= rows - 1) {
+  for (uint slot = rows ? atomic_add (&counts->survivors, popcount (rows)) : 0;
+       rows && slot < max_survivors; rows &= rows - 1) {
     int row = lowest_bit (rows);
 
-    survivors[slot++] = (CascadeSurvivor){ { tile.level, tile.x + BANK (lane, -row), tile.y + row }, NORM (row, lane) };
+    survivors[slot++] = (CascadeSurvivor){ { tile.level, tile.x + BANK (lane, -row), tile.y + row },
+      NORM (row, lane) };
   }
 }

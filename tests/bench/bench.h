@@ -39,7 +39,7 @@ void bench_report_kernels (GstCvclContext *context, guint runs);
 gdouble bench_element (
     const gchar *description, GstSample *frame, void (*read) (GstBuffer *output));
 
-/* Times OpenCV on the CPU and (if `opencl` is given) through OpenCL on our device, beside our time.
+/* Times OpenCV on the CPU and (if `opencl` is given, on a GPU) through OpenCL, beside our time.
  */
 void bench_peer (gdouble ours, BenchFunc cpu, BenchFunc opencl, gpointer data);
 

@@ -176,7 +176,7 @@ bench_peer (gdouble ours, BenchFunc cpu, BenchFunc opencl, gpointer data)
     return;
   peer_use_opencl (NULL);
   bench_report ("speed-up over OpenCV CPU", bench_time ("OpenCV CPU", NULL, cpu, data) / ours, "x");
-  if (opencl && peer_use_opencl (device->name))
+  if (opencl && (device->type & CL_DEVICE_TYPE_GPU) && peer_use_opencl (device->name))
     bench_report ("speed-up over OpenCV OpenCL",
         bench_time ("OpenCV OpenCL", NULL, opencl, data) / ours, "x");
 }

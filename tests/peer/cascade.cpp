@@ -7,6 +7,19 @@ struct PeerCascade {
   cv::UMat uploaded;
 };
 
+static GArray *
+to_array (const std::vector<cv::Rect> &rects)
+{
+  GArray *boxes = g_array_new (FALSE, FALSE, sizeof (GstVideoRectangle));
+
+  for (const cv::Rect &rect : rects) {
+    const GstVideoRectangle box = { rect.x, rect.y, rect.width, rect.height };
+
+    g_array_append_val (boxes, box);
+  }
+  return boxes;
+}
+
 PeerCascade *
 peer_cascade_new (const gchar *path)
 {
@@ -27,7 +40,6 @@ GArray *
 peer_cascade_detect (PeerCascade *self, const TestImage *image, PeerSearch search, gboolean opencl)
 {
   const cv::Mat grey (image->height, image->width, CV_8UC1, image->pixels);
-  GArray *boxes = g_array_new (FALSE, FALSE, sizeof (GstVideoRectangle));
   std::vector<cv::Rect> found;
 
   if (opencl)
@@ -36,10 +48,19 @@ peer_cascade_detect (PeerCascade *self, const TestImage *image, PeerSearch searc
       opencl ? cv::_InputArray (self->uploaded) : cv::_InputArray (grey), found,
       search.scale_factor, search.min_neighbors, 0, { search.min_size, search.min_size },
       { search.max_size, search.max_size });
-  for (const cv::Rect &rect : found) {
-    const GstVideoRectangle box = { rect.x, rect.y, rect.width, rect.height };
+  return to_array (found);
+}
 
-    g_array_append_val (boxes, box);
+GArray *
+peer_group_rectangles (GArray *boxes, gint min_neighbors)
+{
+  std::vector<cv::Rect> rects;
+
+  for (guint i = 0; i < boxes->len; i++) {
+    const GstVideoRectangle &box = g_array_index (boxes, GstVideoRectangle, i);
+
+    rects.emplace_back (box.x, box.y, box.w, box.h);
   }
-  return boxes;
+  cv::groupRectangles (rects, min_neighbors, 0.2);
+  return to_array (rects);
 }

@@ -20,4 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (PeerCascade, peer_cascade_free)
 GArray *peer_cascade_detect (
     PeerCascade *self, const TestImage *image, PeerSearch search, gboolean opencl);
 
+/* groupRectangles as detectMultiScale calls it, on and to arrays of GstVideoRectangle. */
+GArray *peer_group_rectangles (GArray *boxes, gint min_neighbors);
+
 G_END_DECLS

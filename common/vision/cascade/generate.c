@@ -23,7 +23,8 @@ is_whole (const CvclCascadeFeature *feature)
 
     if (rect->weight != floorf (rect->weight))
       return FALSE;
-    reach += fabsf (rect->weight) * 255.0 * MAX (rect->width * rect->height, 1) * (feature->tilted ? 2 : 1);
+    reach += fabsf (rect->weight) * 255.0 * MAX (rect->width * rect->height, 1) *
+        (feature->tilted ? 2 : 1);
   }
   return reach < 1 << 24;
 }
@@ -31,7 +32,7 @@ is_whole (const CvclCascadeFeature *feature)
 static void
 write_haar_test (GString *out, const CascadeNode *node, gboolean whole)
 {
-  g_string_append (out, "HAAR (");
+  g_string_append (out, "left = HAAR (");
   for (gint i = 0; i < (node->weight[2] != 0 ? 3 : 2); i++) {
     const gint *corner = &node->corner[4 * i];
 
@@ -40,7 +41,8 @@ write_haar_test (GString *out, const CascadeNode *node, gboolean whole)
       g_string_append_printf (out, "%d", (gint) node->weight[i]);
     else
       g_string_append_printf (out, "as_float (%uu)", bits_of (node->weight[i]));
-    g_string_append_printf (out, " * RECT (%d, %d, %d, %d)", corner[0], corner[1], corner[2], corner[3]);
+    g_string_append_printf (
+        out, " * RECT (%d, %d, %d, %d)", corner[0], corner[1], corner[2], corner[3]);
   }
   g_string_append_printf (out, ", %uu)", bits_of (node->threshold));
 }
@@ -48,36 +50,41 @@ write_haar_test (GString *out, const CascadeNode *node, gboolean whole)
 static void
 write_lbp_test (GString *out, const CascadeNode *node, gint index)
 {
-  g_string_append_printf (out, "PATTERN (%d", index);
+  g_string_append_printf (out, "const int corners%d[] = {", index);
   for (gint i = 0; i < 16; i++)
-    g_string_append_printf (out, ", p[%d]", node->corner[i]);
-  g_string_append (out, ")");
+    g_string_append_printf (out, " p[%d],", node->corner[i]);
+  g_string_append_printf (out, " };\nleft = PATTERN (%d, corners%d)", index, index);
 }
 
 /* Straight-line code: every node is tested, and counts if the walk through its tree reaches it. */
 static void
-write_stage (GString *out, const CvclCascadeModel *model, const CascadeStage *stage, const CascadeNode *nodes)
+write_stage (GString *out, const CvclCascadeModel *model, const CascadeStage *stage,
+    const CascadeNode *nodes)
 {
-  g_string_append_printf (out, "{\nint high = %d, low = %d;\nbool left;\n", stage->high, stage->low);
+  g_string_append_printf (
+      out, "{\nint high = %d, low = %d;\nbool left;\n", stage->high, stage->low);
   for (gint n = stage->first_node; n < stage->end_node; n++)
     g_string_append_printf (out, "bool at%d = %d;\n", n, nodes[n].is_root);
 
   for (gint n = stage->first_node; n < stage->end_node; n++) {
-    g_string_append (out, "left = ");
     if (model->lbp)
       write_lbp_test (out, &nodes[n], n);
     else
-      write_haar_test (out, &nodes[n], is_whole (&g_array_index (model->nodes, CvclCascadeNode, n).feature));
-    g_string_append_printf (out, ";\nif (at%d & left) { high += %d; low += %d; }\n", n, nodes[n].high, nodes[n].low);
+      write_haar_test (
+          out, &nodes[n], is_whole (&g_array_index (model->nodes, CvclCascadeNode, n).feature));
+    g_string_append_printf (
+        out, ";\nif (at%d & left) { high += %d; low += %d; }\n", n, nodes[n].high, nodes[n].low);
     for (gint left = 0; left < 2; left++)
       if (nodes[n].next[left])
-        g_string_append_printf (out, "at%d |= at%d & %sleft;\n", nodes[n].next[left], n, left ? "" : "!");
+        g_string_append_printf (
+            out, "at%d |= at%d & %sleft;\n", nodes[n].next[left], n, left ? "" : "!");
   }
   g_string_append_printf (out, "return STAGE_PASSED (high, low, %d);\n}\n", stage->low_bits);
 }
 
 void
-cvcl_cascade_generate (GString *source, const CvclCascadeModel *model, CvclIntegralLayout layout, guint n_stages)
+cvcl_cascade_generate (
+    GString *source, const CvclCascadeModel *model, CvclIntegralLayout layout, guint n_stages)
 {
   g_autoptr (GArray) stages = cvcl_cascade_make_stages (model);
   g_autoptr (GArray) nodes = cvcl_cascade_make_nodes (model, layout);
@@ -87,9 +94,11 @@ cvcl_cascade_generate (GString *source, const CvclCascadeModel *model, CvclInteg
   for (guint s = 0; s < n_stages; s++) {
     if (s > 0)
       g_string_append_printf (source, "case %u: ", s);
-    write_stage (source, model, &g_array_index (stages, CascadeStage, s), &g_array_index (nodes, CascadeNode, 0));
+    write_stage (source, model, &g_array_index (stages, CascadeStage, s),
+        &g_array_index (nodes, CascadeNode, 0));
     if (s == 0)
-      g_string_append (source, "INLINE bool later_stage (int stage, " WINDOW ")\n{\nswitch (stage) {\n");
+      g_string_append (
+          source, "INLINE bool later_stage (int stage, " WINDOW ")\n{\nswitch (stage) {\n");
   }
   g_string_append (source, "default: return false;\n}\n}\n");
 #undef WINDOW
