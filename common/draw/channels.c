@@ -6,19 +6,24 @@ cvcl_channels_of (const GstVideoFrame *frame)
   const GstVideoFormatInfo *format = frame->info.finfo;
   CvclChannels self = { .n = format->n_components };
 
-  for (guint c = 0; c < self.n; c++)
+  for (guint c = 0; c < self.n; c++) {
+    gboolean wide = format->depth[c] > 8;
+    /* GStreamer gives P010's V an offset of one byte, where it means one sample. */
+    guint offset = wide ? GST_ROUND_UP_2 (format->poffset[c]) : format->poffset[c];
+
     self.channel[c] = (CvclChannel){
-      .data = GST_VIDEO_FRAME_COMP_DATA (frame, c),
+      .data = (guint8 *) frame->data[format->plane[c]] + offset,
       .stride = GST_VIDEO_FRAME_COMP_STRIDE (frame, c),
       .step = format->pixel_stride[c],
       .width = GST_VIDEO_FRAME_COMP_WIDTH (frame, c),
       .height = GST_VIDEO_FRAME_COMP_HEIGHT (frame, c),
       .x_shift = (gint) format->w_sub[c],
       .y_shift = (gint) format->h_sub[c],
-      .wide = format->depth[c] > 8,
+      .wide = wide,
       .big_endian = !GST_VIDEO_FORMAT_INFO_IS_LE (format),
-      .low_bits = (gint) format->shift[0], /* P010 lists it for luma only */
+      .low_bits = (gint) format->shift[c],
     };
+  }
   return self;
 }
 
