@@ -1,5 +1,6 @@
 #include "gstcvclobjects.h"
 
+#include "gstcvclanalytics.h"
 #include "gstcvclresultmeta.h"
 
 /**
@@ -73,7 +74,7 @@ gst_cvcl_objects_unref (GstCvclObjects *self)
 /**
  * gst_cvcl_objects_new:
  * @analysed: (nullable): the label that was searched for in this very frame, or %NULL if the boxes
- *   come from earlier frames
+ *   come from earlier frames or from another detector's regions
  * @objects: (array length=n_objects) (nullable): the boxes, which are copied
  * @n_objects: how many
  *
@@ -142,10 +143,56 @@ objects_follow (gpointer payload, const CvclGeometry *geometry)
   return self;
 }
 
+typedef GstVideoRegionOfInterestMeta Region;
+
+static Region *
+next_region (GstBuffer *buffer, gpointer *state)
+{
+  return (Region *) gst_buffer_iterate_meta_filtered (
+      buffer, state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE);
+}
+
+/* Adds each object's id to a table, with the quark of its label. */
+static void
+list_objects (const GstCvclObjects *self, GHashTable *labels)
+{
+  for (guint i = 0; i < self->n_objects; i++)
+    g_hash_table_insert (labels, GINT_TO_POINTER (self->objects[i].id),
+        GUINT_TO_POINTER (g_quark_from_string (self->objects[i].label)));
+}
+
+/* Takes one region for each entry of the table, since another detector may use the same id. */
+static gboolean
+remove_listed_region (GstBuffer *buffer, GstMeta **meta, gpointer labels)
+{
+  if ((*meta)->info->api != GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
+    return TRUE;
+
+  const Region *region = (Region *) *meta;
+  GQuark label = GPOINTER_TO_UINT (g_hash_table_lookup (labels, GINT_TO_POINTER (region->id)));
+  if (label && label == region->roi_type) {
+    g_hash_table_remove (labels, GINT_TO_POINTER (region->id));
+    *meta = NULL;
+  }
+  return TRUE;
+}
+
+/* A region follows any scaling, and so lands in the wrong place when borders are added. Ours come
+ * before their result in a buffer, so they have been copied by now and can be taken off again. */
+static void
+objects_abandon (gpointer payload, GstBuffer *to)
+{
+  g_autoptr (GHashTable) labels = g_hash_table_new (NULL, NULL);
+
+  list_objects (payload, labels);
+  gst_buffer_foreach_meta (to, remove_listed_region, labels);
+}
+
 static CvclResultKind kind = {
   .meta_name = "GstCvclObjectsMeta",
   .get_payload_type = gst_cvcl_objects_get_type,
   .follow = objects_follow,
+  .abandon = objects_abandon,
 };
 
 /**
@@ -174,17 +221,63 @@ gst_buffer_get_cvcl_objects (GstBuffer *buffer, guint index)
   return found ? gst_cvcl_objects_ref (found) : NULL;
 }
 
-static gint
-highest_region_id (GstBuffer *buffer)
+/* The frame's regions by id; of two with the same id, the first. */
+static GHashTable *
+regions_by_id (GstBuffer *buffer)
 {
+  GHashTable *regions = g_hash_table_new (NULL, NULL);
   gpointer state = NULL;
-  GstMeta *meta;
-  gint highest = 0;
+  Region *region;
 
-  while ((meta = gst_buffer_iterate_meta_filtered (
-              buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)))
-    highest = MAX (highest, ((GstVideoRegionOfInterestMeta *) meta)->id);
-  return highest;
+  while ((region = next_region (buffer, &state)))
+    if (!g_hash_table_contains (regions, GINT_TO_POINTER (region->id)))
+      g_hash_table_insert (regions, GINT_TO_POINTER (region->id), region);
+  return regions;
+}
+
+/* A region's coordinates are unsigned, so it leaves out what is above or left of the frame. */
+static void
+describe_region (Region *region, const GstCvclObject *object)
+{
+  region->id = object->id;
+  region->parent_id = object->parent;
+  region->roi_type = g_quark_from_string (object->label);
+  region->x = MAX (object->x, 0);
+  region->y = MAX (object->y, 0);
+  region->w = MAX ((gint64) object->width + MIN (object->x, 0), 0);
+  region->h = MAX ((gint64) object->height + MIN (object->y, 0), 0);
+}
+
+/* With `reuse`, an object takes over the region that has its id. */
+static void
+attach_results (GstBuffer *buffer, GstCvclObjects **results, guint n_results, gboolean reuse)
+{
+  g_autoptr (GHashTable) regions = regions_by_id (buffer);
+  g_autoptr (GHashTable) given = g_hash_table_new (NULL, NULL);
+  gint next = 1;
+
+  for (guint r = 0; r < n_results; r++)
+    list_objects (results[r], given);
+  for (guint r = 0; r < n_results; r++) {
+    g_autoptr (GstCvclObjects) numbered =
+        gst_cvcl_objects_new (results[r]->analysed, results[r]->objects, results[r]->n_objects);
+
+    for (guint i = 0; i < numbered->n_objects; i++) {
+      GstCvclObject *object = &numbered->objects[i];
+
+      for (; object->id == 0; next++)
+        if (!g_hash_table_contains (regions, GINT_TO_POINTER (next)) &&
+            !g_hash_table_contains (given, GINT_TO_POINTER (next)))
+          object->id = next;
+
+      Region *region = reuse ? g_hash_table_lookup (regions, GINT_TO_POINTER (object->id)) : NULL;
+      if (!region)
+        region = gst_buffer_add_video_region_of_interest_meta_id (buffer, 0, 0, 0, 0, 0);
+      describe_region (region, object);
+    }
+    cvcl_result_meta_add (buffer, &kind, numbered);
+    cvcl_analytics_add (buffer, numbered);
+  }
 }
 
 /**
@@ -203,21 +296,46 @@ gst_buffer_add_cvcl_objects_meta (GstBuffer *buffer, GstCvclObjects *objects)
   g_return_val_if_fail (GST_IS_BUFFER (buffer) && gst_buffer_is_writable (buffer), FALSE);
   g_return_val_if_fail (objects, FALSE);
 
-  g_autoptr (GstCvclObjects) numbered =
-      gst_cvcl_objects_new (objects->analysed, objects->objects, objects->n_objects);
-  guint last_id = highest_region_id (buffer);
+  attach_results (buffer, &objects, 1, FALSE);
+  return TRUE;
+}
 
-  for (guint i = 0; i < numbered->n_objects; i++)
-    last_id = MAX (last_id, (guint) MAX (numbered->objects[i].id, 0));
-  for (guint i = 0; i < numbered->n_objects; i++) {
-    GstCvclObject *object = &numbered->objects[i];
-    GstVideoRegionOfInterestMeta *region = gst_buffer_add_video_region_of_interest_meta (
-        buffer, object->label, object->x, object->y, object->width, object->height);
+static gboolean
+remove_result (GstBuffer *buffer, GstMeta **meta, gpointer unused)
+{
+  if ((*meta)->info->api == gst_cvcl_objects_meta_api_get_type ())
+    *meta = NULL;
+  return TRUE;
+}
 
-    if (object->id == 0)
-      object->id = (gint) ++last_id;
-    region->id = object->id;
-    region->parent_id = object->parent;
-  }
-  return cvcl_result_meta_add (buffer, &kind, numbered);
+/**
+ * gst_buffer_replace_cvcl_objects:
+ * @buffer: a writable frame
+ * @results: (array length=n_results) (nullable) (transfer none): what the frame is to carry
+ * @n_results: how many; 0 removes all
+ *
+ * Replaces all the frame's #GstCvclObjects, to filter or change boxes. An object whose id names a
+ * #GstVideoRegionOfInterestMeta of the frame updates that region, which keeps its parameters; any
+ * other gets a new one. The regions of objects that are gone are removed.
+ *
+ * Returns: whether they were replaced
+ */
+gboolean
+gst_buffer_replace_cvcl_objects (GstBuffer *buffer, GstCvclObjects **results, guint n_results)
+{
+  g_return_val_if_fail (GST_IS_BUFFER (buffer) && gst_buffer_is_writable (buffer), FALSE);
+  g_return_val_if_fail (results || n_results == 0, FALSE);
+
+  g_autoptr (GHashTable) gone = g_hash_table_new (NULL, NULL);
+  const GstCvclObjects *old;
+
+  for (guint r = 0; (old = cvcl_result_meta_peek (buffer, &kind, r)); r++)
+    list_objects (old, gone);
+  for (guint r = 0; r < n_results; r++)
+    for (guint i = 0; i < results[r]->n_objects; i++)
+      g_hash_table_remove (gone, GINT_TO_POINTER (results[r]->objects[i].id));
+  gst_buffer_foreach_meta (buffer, remove_listed_region, gone);
+  gst_buffer_foreach_meta (buffer, remove_result, NULL);
+  attach_results (buffer, results, n_results, TRUE);
+  return TRUE;
 }

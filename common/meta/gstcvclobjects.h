@@ -50,6 +50,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstCvclObjects, gst_cvcl_objects_unref)
 
 GType gst_cvcl_objects_meta_api_get_type (void);
 gboolean gst_buffer_add_cvcl_objects_meta (GstBuffer *buffer, GstCvclObjects *objects);
+gboolean gst_buffer_replace_cvcl_objects (
+    GstBuffer *buffer, GstCvclObjects **results, guint n_results);
 GstCvclObjects *gst_buffer_get_cvcl_objects (GstBuffer *buffer, guint index);
 
 GstCvclObjects *gst_cvcl_objects_new (

@@ -1,1 +1,1 @@
-plugin_sources += files('gstcvclconsumer.c', 'json.c', 'regions.c', 'results-json.c')
+plugin_sources += files('gstcvclconsumer.c', 'held-regions.c', 'json.c', 'regions.c', 'results-json.c')

@@ -1,0 +1,1 @@
+internal_sources += files('assign.c', 'motion.c', 'tracker.c')

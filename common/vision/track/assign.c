@@ -1,0 +1,140 @@
+#include "vision/track/assign.h"
+
+#include <math.h>
+
+#define MAX_SIZE_RATIO 2 /* no more than one level of the grid spans */
+#define MAX_TRIED_IN_CELL 64
+#define MAX_PAIRS_EACH 8
+
+typedef struct {
+  gdouble cost;
+  gint track, detection;
+} Pair;
+
+/* Level L holds boxes whose longer side is from 2^L up to 2^(L+1), in cells of the latter size. So
+ * a track within reach of a detection is in its cell or a neighbour, at most a level away. */
+typedef struct {
+  const CvclCandidate *tracks;
+  guint mask;
+  gint *first, *next; /* chains of tracks, as index + 1 */
+} Grid;
+
+static gint
+level_of (const CvclBox *box)
+{
+  return ilogb (MAX (box->width, box->height));
+}
+
+static gint64
+cell_of (gdouble position, gint level)
+{
+  return (gint64) floor (ldexp (position, -level - 1));
+}
+
+static gint *
+chain_at (const Grid *grid, guint label_hash, gint level, gint64 column, gint64 row)
+{
+  const guint64 odd = G_GUINT64_CONSTANT (0x9e3779b97f4a7c15);
+  guint64 key = ((((guint64) label_hash + level) * odd + column) * odd + row) * odd;
+
+  return &grid->first[key >> 32 & grid->mask];
+}
+
+/* Infinite if they cannot be the same thing. */
+static gdouble
+cost_of (const CvclCandidate *track, const CvclCandidate *detection)
+{
+  const CvclBox *a = &track->box, *b = &detection->box;
+  gdouble dx = (b->x - a->x) / a->width, dy = (b->y - a->y) / a->height;
+  gdouble ratio = MAX (b->width, b->height) / MAX (a->width, a->height);
+  gdouble distance2 = dx * dx + dy * dy, growth = MAX (ratio, 1 / ratio);
+
+  if (track->label != detection->label || distance2 > track->reach * track->reach ||
+      growth > MAX_SIZE_RATIO)
+    return INFINITY;
+  return distance2 + (growth - 1) * (growth - 1) / 2;
+}
+
+/* Keeps `best` sorted, dropping the worst when it is full. */
+static void
+keep_best (Pair best[MAX_PAIRS_EACH], guint *n_best, Pair pair)
+{
+  if (*n_best == MAX_PAIRS_EACH && pair.cost >= best[*n_best - 1].cost)
+    return;
+
+  guint at = *n_best < MAX_PAIRS_EACH ? (*n_best)++ : *n_best - 1;
+  for (; at > 0 && best[at - 1].cost > pair.cost; at--)
+    best[at] = best[at - 1];
+  best[at] = pair;
+}
+
+static void
+find_pairs (const Grid *grid, const CvclCandidate *detection, gint index, GArray *pairs)
+{
+  guint label_hash = g_str_hash (detection->label), n_best = 0;
+  gint own_level = level_of (&detection->box);
+  Pair best[MAX_PAIRS_EACH];
+
+  for (gint level = own_level - 1; level <= own_level + 1; level++) {
+    gint64 column = cell_of (detection->box.x, level), row = cell_of (detection->box.y, level);
+
+    for (gint around = 0; around < 9; around++) {
+      gint link =
+          *chain_at (grid, label_hash, level, column + around % 3 - 1, row + around / 3 - 1);
+
+      for (gint tried = 0; link && tried < MAX_TRIED_IN_CELL;
+           tried++, link = grid->next[link - 1]) {
+        gdouble cost = cost_of (&grid->tracks[link - 1], detection);
+
+        if (isfinite (cost))
+          keep_best (best, &n_best, (Pair){ cost, link - 1, index });
+      }
+    }
+  }
+  g_array_append_vals (pairs, best, n_best);
+}
+
+/* Of equal pairs, the older track wins. */
+static gint
+compare_pairs (gconstpointer first, gconstpointer second)
+{
+  const Pair *a = first, *b = second;
+
+  if (a->cost != b->cost)
+    return a->cost < b->cost ? -1 : 1;
+  return a->track != b->track ? a->track - b->track : a->detection - b->detection;
+}
+
+void
+cvcl_assign (CvclCandidate *tracks, guint n_tracks, CvclCandidate *detections, guint n_detections)
+{
+  guint n_chains = 4u << g_bit_storage (n_tracks + 63);
+  g_autofree gint *links = g_new0 (gint, n_chains + n_tracks);
+  g_autoptr (GArray) pairs = g_array_new (FALSE, FALSE, sizeof (Pair));
+  Grid grid = { tracks, n_chains - 1, links, links + n_chains };
+
+  for (gint t = (gint) n_tracks - 1; t >= 0; t--) {
+    const CvclBox *box = &tracks[t].box;
+    gint level = level_of (box);
+    gint *chain = chain_at (&grid, g_str_hash (tracks[t].label), level, cell_of (box->x, level),
+        cell_of (box->y, level));
+
+    grid.next[t] = *chain;
+    *chain = t + 1;
+    tracks[t].partner = -1;
+  }
+  for (guint d = 0; d < n_detections; d++) {
+    detections[d].partner = -1;
+    find_pairs (&grid, &detections[d], (gint) d, pairs);
+  }
+
+  g_array_sort (pairs, compare_pairs);
+  for (guint i = 0; i < pairs->len; i++) {
+    const Pair *pair = &g_array_index (pairs, Pair, i);
+
+    if (tracks[pair->track].partner < 0 && detections[pair->detection].partner < 0) {
+      tracks[pair->track].partner = pair->detection;
+      detections[pair->detection].partner = pair->track;
+    }
+  }
+}

@@ -1,0 +1,299 @@
+#include "vision/track/tracker.h"
+
+#include <math.h>
+
+#include "cl/errors.h"
+#include "vision/track/assign.h"
+
+typedef struct {
+  CvclMotion motion;
+  GstCvclObject object; /* as last reported; its id is 0 if it is not in this frame yet */
+  const gchar *search; /* the `analysed` label of the results that it comes in, or NULL */
+  guint serial, parent_serial; /* like ids, but young tracks have them too */
+  guint misses, silent_frames;
+} Track;
+
+struct CvclTracker {
+  GArray *tracks; /* oldest first */
+  guint last_id, last_serial;
+};
+
+/* A result that is being rewritten. */
+typedef struct {
+  const gchar *analysed;
+  GArray *objects;
+} Draft;
+
+typedef struct {
+  gint width, height;
+  const CvclTrackParams *params;
+  GArray *drafts;
+  GHashTable *searches; /* `analysed` label, or NULL, to the objects of its first draft */
+  GHashTable *serials; /* the id of each object to its track's serial, or to 0 */
+  gboolean searched; /* for anything */
+} Frame;
+
+CvclTracker *
+cvcl_tracker_new (void)
+{
+  CvclTracker *self = g_new0 (CvclTracker, 1);
+
+  self->tracks = g_array_new (FALSE, FALSE, sizeof (Track));
+  return self;
+}
+
+void
+cvcl_tracker_free (CvclTracker *self)
+{
+  g_array_unref (self->tracks);
+  g_free (self);
+}
+
+void
+cvcl_tracker_clear (CvclTracker *self)
+{
+  g_array_set_size (self->tracks, 0);
+}
+
+static Track *
+track_at (CvclTracker *self, guint index)
+{
+  return &g_array_index (self->tracks, Track, index);
+}
+
+/* Skips 0, which stands for none. */
+static guint
+count_up (guint *last)
+{
+  return *last = *last % G_MAXUINT + 1;
+}
+
+static GArray *
+add_draft (Frame *frame, const gchar *analysed)
+{
+  Draft draft = { analysed, g_array_new (FALSE, FALSE, sizeof (GstCvclObject)) };
+
+  g_array_append_val (frame->drafts, draft);
+  if (!g_hash_table_contains (frame->searches, analysed))
+    g_hash_table_insert (frame->searches, (gpointer) analysed, draft.objects);
+  frame->searched |= analysed != NULL;
+  return draft.objects;
+}
+
+/* Rounds and clips. FALSE, with the object unchanged, if the box is outside the frame. */
+static gboolean
+place_object (GstCvclObject *object, CvclBox box, const Frame *frame)
+{
+  gdouble width = round (box.width), height = round (box.height);
+  gdouble x = floor (box.x - width / 2 + 0.5), y = floor (box.y - height / 2 + 0.5);
+  gdouble right = MIN (x + width, frame->width), bottom = MIN (y + height, frame->height);
+
+  x = MAX (x, 0);
+  y = MAX (y, 0);
+  if (right <= x || bottom <= y)
+    return FALSE;
+  object->x = (gint) x;
+  object->y = (gint) y;
+  object->width = (gint) (right - x);
+  object->height = (gint) (bottom - y);
+  return TRUE;
+}
+
+typedef struct {
+  GstCvclObject *object; /* in its draft */
+  const gchar *search;
+} Origin;
+
+/* Lists the boxes that can be tracked; one with no area passes as it is. */
+static void
+list_detections (Frame *frame, GArray *detections, GArray *origins)
+{
+  for (guint d = 0; d < frame->drafts->len; d++) {
+    const Draft *draft = &g_array_index (frame->drafts, Draft, d);
+
+    for (guint i = 0; i < draft->objects->len; i++) {
+      GstCvclObject *o = &g_array_index (draft->objects, GstCvclObject, i);
+      CvclCandidate detection = { .label = o->label,
+        .box = { o->x + o->width / 2.0, o->y + o->height / 2.0, o->width, o->height } };
+
+      g_hash_table_insert (frame->serials, GINT_TO_POINTER (o->id), NULL);
+      if (o->width <= 0 || o->height <= 0)
+        continue;
+      g_array_append_val (detections, detection);
+      g_array_append_vals (origins, &(Origin){ o, draft->analysed }, 1);
+    }
+  }
+}
+
+/* A track reaches further while its velocity is unknown, and the longer it has not been seen. */
+static void
+assign_tracks (CvclTracker *self, GArray *detections, gdouble seconds)
+{
+  g_autofree CvclCandidate *expected = g_new (CvclCandidate, self->tracks->len);
+
+  for (guint t = 0; t < self->tracks->len; t++) {
+    Track *track = track_at (self, t);
+
+    track->object.id = 0;
+    track->motion.since += seconds;
+    expected[t] = (CvclCandidate){ .label = track->object.label,
+      .box = cvcl_motion_predict (&track->motion),
+      .reach = track->motion.hits < 2 ? 1 : MIN (0.6 + 3 * track->motion.since, 1) };
+  }
+  cvcl_assign (expected, self->tracks->len, (CvclCandidate *) detections->data, detections->len);
+}
+
+static void
+observe (CvclTracker *self, Frame *frame, const CvclCandidate *detection, const Origin *origin)
+{
+  if (detection->partner < 0)
+    g_array_append_vals (self->tracks, &(Track){ .serial = count_up (&self->last_serial) }, 1);
+
+  Track *track =
+      track_at (self, detection->partner < 0 ? self->tracks->len - 1 : (guint) detection->partner);
+  GstCvclObject *object = origin->object;
+
+  cvcl_motion_correct (&track->motion, detection->box, frame->params->smoothing);
+  place_object (object, track->motion.box, frame);
+  object->track = track->object.track;
+  if (!object->track && track->motion.hits >= frame->params->min_hits)
+    object->track = count_up (&self->last_id);
+  track->object = *object;
+  track->misses = track->silent_frames = 0;
+  if (origin->search)
+    track->search = origin->search;
+  g_hash_table_insert (
+      frame->serials, GINT_TO_POINTER (object->id), GUINT_TO_POINTER (track->serial));
+}
+
+static gboolean
+follow_detections (CvclTracker *self, Frame *frame, gdouble seconds, GError **error)
+{
+  g_autoptr (GArray) detections = g_array_new (FALSE, FALSE, sizeof (CvclCandidate));
+  g_autoptr (GArray) origins = g_array_new (FALSE, FALSE, sizeof (Origin));
+
+  list_detections (frame, detections, origins);
+  if (self->tracks->len + detections->len > CVCL_MAX_TRACKS)
+    return cvcl_fail (error, LIMIT,
+        "There are %u tracks and %u new boxes, and the limit is %d together. Lower max-age, or "
+        "have the detector report fewer boxes (raise min-neighbors).",
+        self->tracks->len, detections->len, CVCL_MAX_TRACKS);
+
+  assign_tracks (self, detections, seconds);
+  for (guint i = 0; i < detections->len; i++)
+    observe (self, frame, &g_array_index (detections, CvclCandidate, i),
+        &g_array_index (origins, Origin, i));
+  return TRUE;
+}
+
+/* Counts this frame against a track that was not detected in it; FALSE if that ends it. */
+static gboolean
+survives (Track *track, Frame *frame)
+{
+  if (!track->search || g_hash_table_contains (frame->searches, track->search)) {
+    track->silent_frames = 0;
+    return ++track->misses <= frame->params->max_age;
+  }
+  track->silent_frames += frame->searched;
+  return track->silent_frames <= CVCL_MAX_SILENT_FRAMES;
+}
+
+/* Predicted boxes join the result of their search, or else one with no `analysed` label. */
+static GArray *
+draft_for (Frame *frame, const Track *track)
+{
+  GArray *objects = g_hash_table_lookup (frame->searches, track->search);
+
+  if (!objects)
+    objects = g_hash_table_lookup (frame->searches, NULL);
+  return objects ? objects : add_draft (frame, NULL);
+}
+
+static void
+end_lost_tracks (CvclTracker *self, Frame *frame)
+{
+  guint kept = 0;
+
+  for (guint t = 0; t < self->tracks->len; t++) {
+    Track *track = track_at (self, t);
+
+    if (track->object.id != 0 || survives (track, frame))
+      *track_at (self, kept++) = *track;
+    else
+      draft_for (frame, track); /* so that the frame says that the box is gone */
+  }
+  g_array_set_size (self->tracks, kept);
+}
+
+static void
+predict_missing (CvclTracker *self, Frame *frame)
+{
+  g_autoptr (GHashTable) ids = g_hash_table_new (NULL, NULL); /* by serial */
+  g_autoptr (GPtrArray) predicted = g_ptr_array_new ();
+  gint next_id = 1;
+
+  for (guint t = 0; t < self->tracks->len; t++) {
+    Track *track = track_at (self, t);
+    GstCvclObject *object = &track->object;
+
+    if (object->id != 0) {
+      track->parent_serial =
+          GPOINTER_TO_UINT (g_hash_table_lookup (frame->serials, GINT_TO_POINTER (object->parent)));
+    } else if (place_object (object, cvcl_motion_predict (&track->motion), frame)) {
+      while (g_hash_table_contains (frame->serials, GINT_TO_POINTER (next_id)))
+        next_id++;
+      object->id = next_id++;
+      g_ptr_array_add (predicted, track);
+    } else {
+      draft_for (frame, track);
+    }
+    g_hash_table_insert (ids, GUINT_TO_POINTER (track->serial), GINT_TO_POINTER (object->id));
+  }
+  for (guint i = 0; i < predicted->len; i++) {
+    Track *track = predicted->pdata[i];
+
+    track->object.predicted = TRUE;
+    track->object.parent =
+        GPOINTER_TO_INT (g_hash_table_lookup (ids, GUINT_TO_POINTER (track->parent_serial)));
+    g_array_append_val (draft_for (frame, track), track->object);
+  }
+}
+
+static void
+draft_clear (gpointer draft)
+{
+  g_array_unref (((Draft *) draft)->objects);
+}
+
+GPtrArray *
+cvcl_tracker_update (CvclTracker *self, const GPtrArray *results, gdouble seconds, gint width,
+    gint height, const CvclTrackParams *params, GError **error)
+{
+  g_autoptr (GArray) drafts = g_array_new (FALSE, FALSE, sizeof (Draft));
+  g_autoptr (GHashTable) searches = g_hash_table_new (NULL, NULL);
+  g_autoptr (GHashTable) serials = g_hash_table_new (NULL, NULL);
+  Frame frame = { width, height, params, drafts, searches, serials, FALSE };
+
+  g_array_set_clear_func (drafts, draft_clear);
+  for (guint r = 0; r < results->len; r++) {
+    guint n_objects;
+    const GstCvclObject *objects = gst_cvcl_objects_get_objects (results->pdata[r], &n_objects);
+
+    g_array_append_vals (
+        add_draft (&frame, gst_cvcl_objects_get_analysed (results->pdata[r])), objects, n_objects);
+  }
+  if (!follow_detections (self, &frame, seconds, error))
+    return NULL;
+  end_lost_tracks (self, &frame);
+  predict_missing (self, &frame);
+
+  GPtrArray *tracked = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_cvcl_objects_unref);
+  for (guint d = 0; d < drafts->len; d++) {
+    const Draft *draft = &g_array_index (drafts, Draft, d);
+
+    g_ptr_array_add (tracked,
+        gst_cvcl_objects_new (
+            draft->analysed, (GstCvclObject *) draft->objects->data, draft->objects->len));
+  }
+  return tracked;
+}
