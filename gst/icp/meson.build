@@ -1,0 +1,1 @@
+plugin_sources += files('gstcvclpairfilter.c', 'lateness.c', 'pairing.c')

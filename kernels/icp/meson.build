@@ -1,0 +1,1 @@
+kernel_programs += ['icp/dense.cl', 'icp/landmarks.cl']

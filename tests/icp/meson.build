@@ -1,0 +1,11 @@
+# The benchmark feeds the element's two pads with these too.
+support_dep = declare_dependency(
+  dependencies: support_dep,
+  link_with: static_library('test-rgbd', 'recording.c', 'scene.c', 'tracker.c',
+    dependencies: support_dep))
+
+c_tests += {
+  'icp': {'sources': files('tracking.c'), 'kernels': true},
+}
+
+meson.add_devenv({'CVCL_OPEN3D_SCRIPT': meson.project_source_root() / 'tests/bench/icp-open3d.py'})

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "gstcvclcontext.h"
+#include "gstcvclpose.h"
+
+G_BEGIN_DECLS
+
+GstCvclPose *gst_cvcl_register_clouds (GstCvclContext *context, GBytes *fixed, GBytes *moving,
+    guint channels, const GstStructure *options, GError **error);
+
+G_END_DECLS

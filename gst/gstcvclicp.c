@@ -1,0 +1,218 @@
+/* cvclicp: the pose of a depth camera, from its depth and, optionally, its colour.
+ *
+ *   gst-launch-1.0 -q v4l2src ! video/x-raw,format=GRAY16_LE ! cvclicp ! cvcljsonenc ! fdsink
+ */
+#include "base/context-sharing.h"
+#include "base/properties.h"
+#include "elements.h"
+#include "icp/gstcvclpairfilter.h"
+#include "vision/icp/odometry.h"
+
+typedef struct {
+  const gchar *device;
+  guint interval;
+  CvclIcpParams icp;
+} Params;
+
+static const GEnumValue methods[] = {
+  { CVCL_ICP_METHOD_DENSE, "Point-to-plane ICP over all pixels, photometric with colour", "dense" },
+  { CVCL_ICP_METHOD_LANDMARKS, "Photogeometric ICP over sampled landmarks", "landmarks" },
+  { 0 },
+};
+
+static const GEnumValue solvers[] = {
+  { CVCL_ICP_SOLVER_POWER, "The power method on Horn's matrix", "power" },
+  { CVCL_ICP_SOLVER_SVD, "Singular value decomposition", "svd" },
+  { 0 },
+};
+
+#define PLAYING GST_PARAM_MUTABLE_PLAYING
+
+static const CvclProperty properties[] = {
+  CVCL_PROP_STRING (Params, device, "device", CVCL_DEVICE_BLURB, NULL, GST_PARAM_MUTABLE_READY),
+  CVCL_PROP_UINT (Params, interval, "interval",
+      "Track every Nth frame; the others pass without a pose", 1, G_MAXINT, 1, PLAYING),
+  CVCL_PROP_DOUBLE (Params, icp.fx, "fx",
+      "Horizontal focal length in pixels (0: fy, else a Kinect's)", 0, 1e6, 0, PLAYING),
+  CVCL_PROP_DOUBLE (
+      Params, icp.fy, "fy", "Vertical focal length in pixels (0: fx)", 0, 1e6, 0, PLAYING),
+  CVCL_PROP_DOUBLE (Params, icp.cx, "cx", "Column of the principal point (0: the frame's centre)",
+      -1e6, 1e6, 0, PLAYING),
+  CVCL_PROP_DOUBLE (Params, icp.cy, "cy", "Row of the principal point (0: the frame's centre)",
+      -1e6, 1e6, 0, PLAYING),
+  CVCL_PROP_DOUBLE (
+      Params, icp.depth_scale, "depth-scale", "Depth units in a metre", 1, 1e7, 1000, PLAYING),
+  CVCL_PROP_DOUBLE (Params, icp.min_depth, "min-depth", "Nearer points are holes, in metres", 0,
+      65535, 0.05, PLAYING),
+  CVCL_PROP_DOUBLE (Params, icp.max_depth, "max-depth", "Farther points are holes, in metres", 0,
+      65535, 8, PLAYING),
+  CVCL_PROP_ENUM (Params, icp.method, "method", "How frames are registered", "GstCvclIcpMethod",
+      methods, CVCL_ICP_METHOD_DENSE, PLAYING),
+  CVCL_PROP_UINT (Params, icp.max_iterations, "max-iterations",
+      "The most iterations for a frame (0: the method's own)", 0, CVCL_ICP_MAX_ITERATIONS, 0,
+      PLAYING),
+  CVCL_PROP_DOUBLE (Params, icp.angle_threshold, "angle-threshold",
+      "Stop at a step below this many degrees and below translation-threshold", 0, 180,
+      CVCL_ICP_DEFAULT_ANGLE_THRESHOLD, PLAYING),
+  CVCL_PROP_DOUBLE (Params, icp.translation_threshold, "translation-threshold",
+      "Stop at a step below this many metres and below angle-threshold", 0, 65535,
+      CVCL_ICP_DEFAULT_TRANSLATION_THRESHOLD, PLAYING),
+  CVCL_PROP_DOUBLE (Params, icp.alpha, "alpha",
+      "Landmarks: the weight of colour against squared millimetres", 0, CVCL_ICP_MAX_ALPHA,
+      CVCL_ICP_DEFAULT_ALPHA, PLAYING),
+  CVCL_PROP_BOOL (
+      Params, icp.weighted, "weighted", "Landmarks: give close pairs more weight", TRUE, PLAYING),
+  CVCL_PROP_ENUM (Params, icp.solver, "solver", "Landmarks: how the rotation is found",
+      "GstCvclIcpSolver", solvers, CVCL_ICP_SOLVER_POWER, PLAYING),
+  CVCL_PROP_BOOL (Params, icp.estimate_scale, "estimate-scale",
+      "Landmarks: estimate a change of scale too", FALSE, PLAYING),
+};
+
+static const CvclPropertyTable table = CVCL_PROPERTY_TABLE ("cvclicp", Params, properties);
+
+G_DECLARE_FINAL_TYPE (GstCvclIcp, gst_cvcl_icp, GST, CVCL_ICP, GstCvclPairFilter)
+
+struct _GstCvclIcp {
+  GstCvclPairFilter parent;
+  CvclBatch *batch;
+  CvclOdometry *odometry;
+  guint since_tracked; /* frames, counting the tracked one; 0 if the next is the first */
+  gboolean warned;
+};
+
+G_DEFINE_TYPE (GstCvclIcp, gst_cvcl_icp, GST_TYPE_CVCL_PAIR_FILTER)
+GST_ELEMENT_REGISTER_DEFINE (cvclicp, "cvclicp", GST_RANK_NONE, gst_cvcl_icp_get_type ())
+
+static GstCvclContext *
+gst_cvcl_icp_start (GstCvclPairFilter *filter, GError **error)
+{
+  GstCvclIcp *self = GST_CVCL_ICP (filter);
+  g_autoptr (CvclSettings) settings = cvcl_settings_get (self, &table);
+  g_autoptr (GstCvclContext) context = cvcl_element_acquire_context (
+      GST_ELEMENT (self), ((const Params *) settings->params)->device, error);
+
+  self->batch = context ? cvcl_batch_new (context, error) : NULL;
+  if (!self->batch)
+    return NULL;
+  self->odometry = cvcl_odometry_new (self->batch);
+  self->since_tracked = 0;
+  self->warned = FALSE;
+  return self->batch->context;
+}
+
+static void
+gst_cvcl_icp_stop (GstCvclPairFilter *filter)
+{
+  GstCvclIcp *self = GST_CVCL_ICP (filter);
+
+  g_clear_pointer (&self->odometry, cvcl_odometry_free);
+  g_clear_pointer (&self->batch, cvcl_batch_free);
+  cvcl_element_release_context (GST_ELEMENT (self));
+}
+
+static void
+gst_cvcl_icp_reset (GstCvclPairFilter *filter)
+{
+  GstCvclIcp *self = GST_CVCL_ICP (filter);
+
+  self->since_tracked = 0;
+  cvcl_odometry_reset (self->odometry);
+}
+
+static void
+warn_of_guessed_intrinsics (GstCvclIcp *self, const CvclIcpParams *params, const GstVideoInfo *info)
+{
+  gchar text[4][G_ASCII_DTOSTR_BUF_SIZE];
+  gdouble values[4];
+
+  if (self->warned || ((params->fx > 0 || params->fy > 0) && params->cx != 0 && params->cy != 0))
+    return;
+  self->warned = TRUE;
+  cvcl_odometry_get_intrinsics (params, info->width, info->height, values);
+  for (guint i = 0; i < 4; i++)
+    g_ascii_formatd (text[i], sizeof text[i], "%g", values[i]);
+  GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
+      ("The camera's intrinsics are not all set, so fx=%s fy=%s cx=%s cy=%s are assumed. Set them "
+       "from your camera's calibration, or the poses will be off.",
+          text[0], text[1], text[2], text[3]),
+      (NULL));
+}
+
+static gboolean
+has_pixels (GstBuffer *frame)
+{
+  return frame &&
+      !(GST_BUFFER_FLAG_IS_SET (frame, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size (frame) == 0);
+}
+
+static GstCvclPose *
+track (GstCvclIcp *self, const CvclStep *step, const CvclIcpParams *params, GError **error)
+{
+  gboolean has_color = has_pixels (step->frames[CVCL_COLOR]);
+  GstCvclPose *pose = NULL;
+  GstVideoFrame depth, color;
+
+  if (!cvcl_frame_map (
+          &depth, &step->infos[CVCL_DEPTH], step->frames[CVCL_DEPTH], GST_MAP_READ, error))
+    return NULL;
+  if (!has_color ||
+      cvcl_frame_map (
+          &color, &step->infos[CVCL_COLOR], step->frames[CVCL_COLOR], GST_MAP_READ, error)) {
+    pose = cvcl_odometry_track (self->odometry, &depth, has_color ? &color : NULL, params, error);
+    if (has_color)
+      gst_video_frame_unmap (&color);
+  }
+  gst_video_frame_unmap (&depth);
+  return pose;
+}
+
+/* A frame with no output only bridges a gap, which an interval asks to leave. */
+static gboolean
+is_due (GstCvclIcp *self, guint interval, gboolean has_output)
+{
+  if (!has_output)
+    return interval == 1;
+  if (self->since_tracked >= interval)
+    self->since_tracked = 0;
+  return self->since_tracked++ == 0;
+}
+
+static gboolean
+gst_cvcl_icp_analyse (GstCvclPairFilter *filter, const CvclStep *step, GError **error)
+{
+  GstCvclIcp *self = GST_CVCL_ICP (filter);
+  g_autoptr (CvclSettings) settings = cvcl_settings_get (self, &table);
+  const Params *params = settings->params;
+  GstBuffer *output = step->frames[step->output];
+
+  if (!has_pixels (step->frames[CVCL_DEPTH]) || !is_due (self, params->interval, output != NULL))
+    return TRUE;
+
+  g_autoptr (GstCvclPose) pose = track (self, step, &params->icp, error);
+  if (!pose)
+    return FALSE;
+  warn_of_guessed_intrinsics (self, &params->icp, &step->infos[CVCL_DEPTH]);
+  if (output)
+    gst_buffer_add_cvcl_pose_meta (output, pose);
+  return TRUE;
+}
+
+static void
+gst_cvcl_icp_class_init (GstCvclIcpClass *klass)
+{
+  GstCvclPairFilterClass *filter_class = GST_CVCL_PAIR_FILTER_CLASS (klass);
+
+  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Camera tracker (OpenCL)",
+      "Filter/Analyzer/Video", "Finds the pose of a depth camera by iterative closest points",
+      CVCL_AUTHOR);
+  cvcl_properties_install (klass, &table);
+  filter_class->start = gst_cvcl_icp_start;
+  filter_class->stop = gst_cvcl_icp_stop;
+  filter_class->reset = gst_cvcl_icp_reset;
+  filter_class->analyse = gst_cvcl_icp_analyse;
+}
+
+static void
+gst_cvcl_icp_init (GstCvclIcp *self)
+{
+}

@@ -1,0 +1,208 @@
+/* Projective point-to-plane ICP with a photometric term; see common/vision/icp/dense.c. */
+
+#include "kernels/icp/dense-solve.h"
+#include "kernels/icp/pyramid.h"
+
+/* Distances from the fixed surface, as shares of depth: of a match on the coarsest level, of one on
+ * the others, and of an inlier. */
+#define TOP_GATE 0.2f
+#define GATE 0.05f
+#define INLIER_GATE 0.02f
+/* The residuals are weighted as samples of Student's t with this many degrees of freedom. */
+#define FREEDOM 4.0f
+/* Radians by which colour may be off from depth, through calibration, timing and a rolling shutter.
+ * It bounds the say of a sharp edge, so colour decides mainly what depth leaves open. */
+#define MISALIGNMENT 0.005f
+
+/* What is the same for all pixels of an iteration. */
+typedef struct {
+  CvclDenseLevel level;
+  Affine motion;
+  float inverse_fx, inverse_fy;
+  float gate2, depth_spread, luma_spread, brightness;
+  int use_luma;
+} Pass;
+
+/* A moving point in the fixed camera. */
+typedef struct {
+  vfloat x, y, inverse_depth; /* x / z, y / z, 1 / z */
+  vfloat du, dv; /* from the centre of its texel, in pixels */
+  vint texel, visible;
+} Projection;
+
+INLINE Projection
+project (const Pass *pass, int column, int row, vfloat inverse_depth)
+{
+  CvclIcpCamera camera = pass->level.camera;
+  Affine m = pass->motion;
+  vfloat ray_x = (TO_FLOAT (column + LANE_INDEX) - camera.cx) * pass->inverse_fx;
+  float3 rest = m.y * ((row - camera.cy) * pass->inverse_fy) + m.z;
+  vfloat z = m.x.z * ray_x + rest.z + m.t.z * inverse_depth;
+  vfloat shrink = DIVIDE ((vfloat) 1, z);
+  vfloat x = (m.x.x * ray_x + rest.x + m.t.x * inverse_depth) * shrink;
+  vfloat y = (m.x.y * ray_x + rest.y + m.t.y * inverse_depth) * shrink;
+  vfloat u = x * camera.fx + camera.cx, v = y * camera.fy + camera.cy;
+  Projection p;
+
+  p.visible = (inverse_depth > 0) & (z > 0.01f) & (u > 0) & (u < (float) (camera.width - 1)) &
+      (v > 0) & (v < (float) (camera.height - 1));
+  /* The other lanes get harmless values, and later no weight. */
+  p.x = only_if (p.visible, x);
+  p.y = only_if (p.visible, y);
+  p.inverse_depth = p.visible ? inverse_depth * shrink : (vfloat) 1;
+  u = only_if (p.visible, u);
+  v = only_if (p.visible, v);
+
+  vint nearest_u = TO_INT (u + 0.5f), nearest_v = TO_INT (v + 0.5f);
+  p.du = u - TO_FLOAT (nearest_u);
+  p.dv = v - TO_FLOAT (nearest_v);
+  p.texel = nearest_v * pass->level.stride + nearest_u;
+  return p;
+}
+
+/* A residual that grows by (gx, gy, gz) . d / z when the point moves by d. */
+typedef struct {
+  vfloat row[7]; /* its six derivatives, then its value */
+  vfloat weight;
+} Equation;
+
+INLINE Equation
+equation (const Projection *p, vfloat gx, vfloat gy, vfloat gz, vfloat residual, vfloat weight)
+{
+  Equation e = { { gx * p->inverse_depth, gy * p->inverse_depth, gz * p->inverse_depth,
+                     p->y * gz - gy, gx - p->x * gz, p->x * gy - p->y * gx, residual },
+    weight };
+
+  return e;
+}
+
+/* The gradient follows the matrix in the sums, as a seventh row. */
+INLINE void
+add_equation (vfloat *sums, Equation e)
+{
+#pragma unroll
+  for (int j = 0; j < 6; j++) {
+    vfloat weighted = e.weight * e.row[j];
+
+#pragma unroll
+    for (int i = j; i < 7; i++)
+      sums[i * (i + 1) / 2 + j] += weighted * e.row[i];
+  }
+}
+
+INLINE void
+add_luma (vfloat *sums, const Pass *pass, const Projection *p, vint4 texel, vfloat luma,
+    vint matched, vint inlier)
+{
+  vfloat gu = low_short (texel.w) * (1 / GRADIENT_UNIT);
+  vfloat gv = high_short (texel.w) * (1 / GRADIENT_UNIT);
+  vfloat residual = AS_FLOAT (texel.z) + gu * p->du + gv * p->dv - luma - pass->brightness;
+  vfloat residual2 = residual * residual;
+  vfloat gx = gu * pass->level.camera.fx, gy = gv * pass->level.camera.fy;
+  vfloat spread = pass->luma_spread + FREEDOM * MISALIGNMENT * MISALIGNMENT * (gx * gx + gy * gy);
+  vfloat weight = only_if (matched, DIVIDE ((vfloat) 1, spread + residual2));
+  vfloat centred = only_if (inlier, luma - 128);
+
+  add_equation (sums, equation (p, gx, gy, -gx * p->x - gy * p->y, residual, weight));
+  sums[CVCL_DENSE_LUMA_WEIGHT] += weight;
+  sums[CVCL_DENSE_LUMA_RESIDUAL] += weight * residual;
+  sums[CVCL_DENSE_LUMA_RESIDUAL2] += weight * residual2;
+  sums[CVCL_DENSE_LUMA] += centred;
+  sums[CVCL_DENSE_LUMA2] += centred * centred;
+  sums[CVCL_DENSE_LUMA_ERROR2] += only_if (inlier, residual2);
+}
+
+INLINE void
+add_pixels (vfloat *sums, const Pass *pass, int column, int row,
+    __global const float *inverse_depths, __global const float *lumas, __global const int4 *texels)
+{
+  int at = pass->level.offset + row * pass->level.stride + column;
+  vfloat inverse_depth = LOAD (inverse_depths + at), luma = LOAD (lumas + at);
+
+  if (!ANY (inverse_depth > 0))
+    return;
+
+  Projection p = project (pass, column, row, inverse_depth);
+  vint4 texel = gather4 (texels + pass->level.offset, p.texel);
+  vfloat depth = AS_FLOAT (texel.x);
+
+  /* The texel's plane is n . X = depth. The normal is not of unit length: the weight sees to it. */
+  vfloat nx = low_short (texel.y) * (1 / SLOPE_UNIT), ny = high_short (texel.y) * (1 / SLOPE_UNIT);
+  vfloat along_ray = 1 + nx * (p.du * pass->inverse_fx) + ny * (p.dv * pass->inverse_fy);
+  vfloat nz = along_ray - nx * p.x - ny * p.y;
+  vfloat length2 = nx * nx + ny * ny + nz * nz;
+  vfloat residual = along_ray - depth * p.inverse_depth, residual2 = residual * residual;
+
+  vint overlap = p.visible & (depth > 0);
+  vint matched = overlap & (residual2 < pass->gate2 * length2);
+  vint inlier = overlap & (residual2 < INLIER_GATE * INLIER_GATE * length2);
+  vfloat weight = only_if (matched, DIVIDE ((vfloat) 1, pass->depth_spread * length2 + residual2));
+
+  add_equation (sums, equation (&p, nx, ny, nz, residual, weight));
+  sums[CVCL_DENSE_POINTS] += only_if (inverse_depth > 0, 1);
+  sums[CVCL_DENSE_OVERLAP] += only_if (overlap, 1);
+  sums[CVCL_DENSE_INLIERS] += only_if (inlier, 1);
+  sums[CVCL_DENSE_DISTANCE2] +=
+      only_if (inlier, DIVIDE (residual2, length2 * p.inverse_depth * p.inverse_depth));
+  sums[CVCL_DENSE_DEPTH_WEIGHT] += weight * length2;
+  sums[CVCL_DENSE_DEPTH_RESIDUAL2] += weight * residual2;
+  sums[CVCL_DENSE_INVERSE_DEPTH] += weight * length2 * p.inverse_depth;
+  if (pass->use_luma)
+    add_luma (sums, pass, &p, texel, luma, matched, inlier);
+}
+
+INLINE void
+add_share_of_level (vfloat *sums, __local const CvclIcpState *state, const CvclDenseJob *job,
+    __global const float *inverse_depths, __global const float *lumas, __global const int4 *texels)
+{
+  CvclDenseLevel level = cvcl_dense_level (job->camera, state->level);
+  float gate = state->level == job->top ? TOP_GATE : GATE;
+  Pass pass = { level, motion_to_affine (&state->motion), 1 / level.camera.fx, 1 / level.camera.fy,
+    gate * gate, FREEDOM * state->depth_variance, FREEDOM * state->luma_variance, state->brightness,
+    job->use_luma };
+  int height = level.camera.height;
+
+#if CVCL_GPU
+  for (uint i = get_global_id (0); i < level.stride * height; i += get_global_size (0))
+    add_pixels (sums, &pass, i % level.stride, i / level.stride, inverse_depths, lumas, texels);
+#else
+  int group = get_group_id (0), groups = get_num_groups (0);
+
+  for (int row = height * group / groups; row < height * (group + 1) / groups; row++) {
+    for (int column = 0; column < level.camera.width; column += LANES)
+      add_pixels (sums, &pass, column, row, inverse_depths, lumas, texels);
+  }
+#endif
+}
+
+/* Takes the step that the last launch measured, then measures the next one, on whichever level the
+ * registration has reached. Grid: any number of groups up to CVCL_ICP_MAX_GROUPS, the same on every
+ * turn. */
+__kernel
+GROUP_SIZE (GROUP, 1) void dense_iterate (__global CvclIcpWork *work, int turn, CvclDenseJob job,
+    __global const float *restrict inverse_depths, __global const float *restrict lumas,
+    __global const int4 *restrict texels)
+{
+  __local Shared shared;
+  vfloat lanes[CVCL_ICP_SUMS];
+  float sums[CVCL_ICP_SUMS];
+
+  iteration_resume (&shared, work, turn);
+  if (get_local_id (0) == 0) {
+    if (turn == 0)
+      dense_begin (&shared.state, &job);
+    else if (!shared.state.done)
+      dense_advance (&shared.state, &job);
+  }
+  barrier (CLK_LOCAL_MEM_FENCE);
+
+#pragma unroll
+  for (int i = 0; i < CVCL_ICP_SUMS; i++)
+    lanes[i] = 0;
+  if (!shared.state.done)
+    add_share_of_level (lanes, &shared.state, &job, inverse_depths, lumas, texels);
+#pragma unroll
+  for (int i = 0; i < CVCL_ICP_SUMS; i++)
+    sums[i] = add_lanes (lanes[i]);
+  iteration_suspend (&shared, work, turn, sums);
+}
