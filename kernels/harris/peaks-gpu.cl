@@ -4,19 +4,55 @@
 #include "kernels/harris/response.h"
 #include "kernels/primitives/group.h"
 
+#define PIXEL_ROWS (HEIGHT + TAPS + 3)
+#define PIXEL_COLUMNS (TILE_COLUMNS + 2)
+
+typedef struct {
+  uchar pixels[PIXEL_ROWS][PIXEL_COLUMNS];
+  int row_starts[PIXEL_ROWS], row_signs[PIXEL_ROWS]; /* in the frame; see mirror() */
+} Patch;
+
+/* Copies the pixels from (left, top) on, with all loads in flight at once. Returns the sign of the
+ * item's column of gradients. */
+INLINE int
+load_patch (__global const uchar *luma, int width, int height, int stride, int left, int top,
+    __local Patch *patch)
+{
+  int item = get_local_id (0), sign;
+
+  if (item < PIXEL_ROWS) {
+    patch->row_starts[item] = mirror (top + item, height, &sign) * stride;
+    patch->row_signs[item] = sign;
+  }
+  barrier (CLK_LOCAL_MEM_FENCE);
+
+  /* The first and last columns are shared out by rows. */
+  int side = item % 2 * (PIXEL_COLUMNS - 1), side_row = min (item / 2, PIXEL_ROWS - 1);
+  int side_x = mirror (min (left + side, width + TAPS), width, &sign);
+  int x = mirror (min (left + item + 1, width + TAPS), width, &sign);
+  uchar side_pixel = luma[patch->row_starts[side_row] + side_x], column[PIXEL_ROWS];
+
+#pragma unroll
+  for (int row = 0; row < PIXEL_ROWS; row++)
+    column[row] = luma[patch->row_starts[row] + x];
+#pragma unroll
+  for (int row = 0; row < PIXEL_ROWS; row++)
+    patch->pixels[row][item + 1] = column[row];
+  if (item < 2 * PIXEL_ROWS)
+    patch->pixels[side_row][side] = side_pixel;
+  barrier (CLK_LOCAL_MEM_FENCE);
+  return sign;
+}
+
 /* A row of three pixels, smoothed and differenced. */
 typedef struct {
   int smooth, difference;
 } SobelRow;
 
 INLINE SobelRow
-load_row (__global const uchar *luma, int stride, int height, int3 columns, int y)
+sobel_row (__local const uchar *pixels)
 {
-  int sign;
-  __global const uchar *row = luma + mirror (y, height, &sign) * stride;
-  int left = row[columns.x], middle = row[columns.y], right = row[columns.z];
-
-  return (SobelRow){ left + 2 * middle + right, right - left };
+  return (SobelRow){ pixels[0] + 2 * pixels[1] + pixels[2], pixels[2] - pixels[0] };
 }
 
 /* partial[i] is a column sum that lacks its last i + 1 taps. Returns the one now complete. */
@@ -47,19 +83,21 @@ add_up_row (__local const float *columns, Weights weights)
 INLINE uint
 find_peaks (__local const float responses[][TILE_COLUMNS], int item, int rows, float threshold)
 {
-  uint peaks = 0;
-  float above = 0, here = 0, centre = 0;
+  uint strong = 0, peaks = 0;
 
 #pragma unroll
-  for (int row = 0; row < HEIGHT + 2; row++) {
-    float next = responses[row][item];
-    float below = max (next, max (responses[row][item - 1], responses[row][item + 1]));
+  for (int row = 1; row <= HEIGHT; row++)
+    strong |= responses[row][item] > threshold ? 1U << row : 0;
+  for (strong &= (2U << rows) - 1; strong; strong &= strong - 1) {
+    int row = 31 - clz (strong & -strong);
+    float largest = 0;
 
-    if (row >= 2 && centre > threshold && centre >= max (here, max (above, below)))
-      peaks |= 1U << (row - 1);
-    above = here, here = below, centre = next;
+#pragma unroll
+    for (int i = 0; i < 9; i++)
+      largest = max (largest, responses[row - 1 + i / 3][item - 1 + i % 3]);
+    peaks |= responses[row][item] == largest ? 1U << row : 0;
   }
-  return peaks & ((2U << rows) - 1);
+  return peaks;
 }
 
 /* Appends the keys of all peaks that may pass the threshold, and of some that will not.
@@ -70,26 +108,24 @@ harris_peaks (__global const uchar *restrict luma, int width, int height, int st
     __global ulong *restrict keys, uint capacity)
 {
   __local float sums[2][3][TILE_COLUMNS], responses[HEIGHT + 2][TILE_COLUMNS];
+  __local Patch patch;
   __local float threshold;
   __local uint first_key;
   Weights weights = { window };
   int item = get_local_id (0), x = get_group_id (0) * WIDTH + item, top = get_group_id (1) * HEIGHT;
-  int source = min (x, width + TAPS) - ANCHOR, x_sign, y_sign, unused;
-  int3 columns = { mirror (source - 1, width, &unused), mirror (source, width, &x_sign),
-    mirror (source + 1, width, &unused) };
+  int x_sign = load_patch (luma, width, height, stride, x - item - ANCHOR - 1, top - ANCHOR - 1, &patch);
   bool has_response = item < WIDTH + 2 && x < width;
   float xx[TAPS] = { 0 }, xy[TAPS] = { 0 }, yy[TAPS] = { 0 }, strongest = 0;
+  SobelRow above = sobel_row (patch.pixels[0] + item), here = sobel_row (patch.pixels[1] + item);
 
-  SobelRow above = load_row (luma, stride, height, columns, top - ANCHOR - 1);
-  SobelRow here = load_row (luma, stride, height, columns, top - ANCHOR);
-  SobelRow below = load_row (luma, stride, height, columns, top - ANCHOR + 1);
+#if CVCL_PTX && TAPS <= 7
+#pragma unroll
+#endif
   for (int row = 1 - TAPS; row < HEIGHT + 2; row++) {
-    int y = top + row + TAPS - 1 - ANCHOR;
-    SobelRow ahead = load_row (luma, stride, height, columns, y + 2);
+    SobelRow below = sobel_row (patch.pixels[row + TAPS + 1] + item);
     __local float (*sum)[TILE_COLUMNS] = sums[row & 1];
-
-    mirror (y, height, &y_sign);
-    float dx = (above.difference + 2 * here.difference + below.difference) * x_sign * y_sign;
+    int sign = x_sign * patch.row_signs[row + TAPS];
+    float dx = (above.difference + 2 * here.difference + below.difference) * sign;
     float dy = below.smooth - above.smooth;
     sum[0][item] = add_to_column (xx, weights, dx * dx);
     sum[1][item] = add_to_column (xy, weights, dx * dy);
@@ -105,7 +141,7 @@ harris_peaks (__global const uchar *restrict luma, int width, int height, int st
     }
     responses[max (row, 0)][item] = response;
     strongest = max (strongest, response);
-    above = here, here = below, below = ahead;
+    above = here, here = below;
   }
   barrier (CLK_LOCAL_MEM_FENCE);
 

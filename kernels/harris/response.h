@@ -13,7 +13,7 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 #define WIDTH TILE_WIDTH (TAPS)
-#define HEIGHT TILE_HEIGHT (CVCL_GPU)
+#define HEIGHT TILE_HEIGHT (CVCL_GPU, TAPS)
 #define ANCHOR (TAPS / 2)
 
 /* Weights by distance from the window's centre. */

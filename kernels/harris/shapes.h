@@ -3,7 +3,7 @@
 /* A tile is TILE_COLUMNS gradients wide. The window and the 3x3 maximum use up its margins. */
 #define TILE_COLUMNS 256
 #define TILE_WIDTH(taps) (TILE_COLUMNS - 1 - (taps))
-#define TILE_HEIGHT(gpu) ((gpu) ? 16 : 64)
+#define TILE_HEIGHT(gpu, taps) (!(gpu) ? 64 : (taps) <= 9 ? 16 : 8) /* to fit local memory */
 
 /* Items that work on one corner. */
 #define CORNER_LANES(gpu) ((gpu) ? 32 : 1)

@@ -120,7 +120,7 @@ rank (CvclPeakFinder *self, const CvclImage *image, const CvclHarrisParams *para
   reserve (self, image, limit);
   cvcl_batch_run (batch, self->program, "harris_peaks",
       CVCL_GRID_2D (CVCL_DIV_UP (image->width - 2, TILE_WIDTH (self->taps)) * group,
-          CVCL_DIV_UP (image->height - 2, TILE_HEIGHT (gpu)), group, 1),
+          CVCL_DIV_UP (image->height - 2, TILE_HEIGHT (gpu, self->taps)), group, 1),
       CVCL_MEM (image->mem), CVCL_INT (image->width), CVCL_INT (image->height),
       CVCL_INT (image->stride), CVCL_VALUE (weights), CVCL_FLOAT (params->k),
       CVCL_FLOAT (params->quality_level), CVCL_FLOAT (least), CVCL_MEM (self->ranked),
