@@ -73,5 +73,6 @@ main (int argc, char **argv)
   add_response_tests ();
   add_measurement_tests ();
   add_stream_tests ();
+  add_chain_tests ();
   return g_test_run ();
 }

@@ -20,3 +20,4 @@ TestImage *corners_checkerboard (gint width, gint height, gint cell);
 void add_response_tests (void);
 void add_measurement_tests (void);
 void add_stream_tests (void);
+void add_chain_tests (void);

@@ -6,9 +6,10 @@ group_kernel = custom_target(
 
 c_tests += {
   'harris': {
-    'sources': files('corners.c', 'measurements.c', 'responses.c', 'streams.c'),
+    'sources': files('chain.c', 'corners.c', 'measurements.c', 'responses.c', 'streams.c'),
     'dependencies': [peer_dep],
     'kernels': true,
   },
   'primitives': {'sources': [files('primitives.c'), group_kernel], 'kernels': true},
 }
+python_tests += {'harris-numpy': files('test_gaussian.py')}
