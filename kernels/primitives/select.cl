@@ -1,7 +1,8 @@
 /* The largest of a set of distinct 64-bit keys, in descending order.
  *
  * A GPU sorts tiles in local memory and then merges many runs at once: a key's place is the number
- * of larger keys, found by a binary search in each run. A CPU does a radix sort in one item.
+ * of larger keys, found by a binary search in each run. Few keys are simply all compared with
+ * each other. A CPU does a radix sort in one item.
  *
  * Every kernel takes the number of keys from counts[count_index], cut to the capacity. */
 
@@ -102,6 +103,19 @@ count_larger (__global const ulong *keys, ulong key, uint start, uint spacing, u
   return larger;
 }
 
+/* Adds up what the lanes found for each key, and returns it to the key's first lane. */
+INLINE uint
+add_up_lanes (uint found, __local uint *scratch)
+{
+  uint item = get_local_id (0);
+
+  scratch[item] = found;
+  barrier (CLK_LOCAL_MEM_FENCE);
+  for (uint lane = 1; item < MERGED_KEYS && lane < SELECT_LANES; lane++)
+    found += scratch[lane * MERGED_KEYS + item];
+  return found;
+}
+
 /* Merges every `ways` runs of `run` keys into one. Only the first `limit` keys of a run are valid,
  * before and after.
  * Grid: SELECT_LANES items per key of the capacity. */
@@ -110,25 +124,51 @@ GROUP_SIZE (SELECT_GROUP, 1) void select_merge (__global const ulong *restrict k
     __global const uint *restrict counts, uint count_index, uint capacity, uint run, uint ways,
     uint limit, __global ulong *restrict merged)
 {
-  __local uint larger[SELECT_LANES][MERGED_KEYS];
+  __local uint scratch[SELECT_GROUP];
   uint count = min (counts[count_index], capacity);
   uint slot = get_local_id (0) % MERGED_KEYS, lane = get_local_id (0) / MERGED_KEYS;
   uint at = get_group_id (0) * MERGED_KEYS + slot, first = at - at % (run * ways);
   bool valid = at < count && at % run < limit;
   ulong key = valid ? keys[at] : 0;
+  uint larger = 0;
 
   if (valid)
-    larger[lane][slot] = count_larger (keys, key, first + lane * run, SELECT_LANES * run,
+    larger = count_larger (keys, key, first + lane * run, SELECT_LANES * run,
         min (first + run * ways, count), min (run, limit));
-  barrier (CLK_LOCAL_MEM_FENCE);
-  if (valid && lane == 0) {
-    uint place = 0;
+  larger = add_up_lanes (larger, scratch);
+  if (valid && lane == 0 && larger < limit)
+    merged[first + larger] = key;
+}
 
-    for (uint i = 0; i < SELECT_LANES; i++)
-      place += larger[i][slot];
-    if (place < limit)
-      merged[first + place] = key;
+#define CHUNK (8 * SELECT_GROUP)
+
+/* The whole sort, in time that is quadratic but shorter than a second launch.
+ * Grid: SELECT_LANES items per key of the capacity. */
+__kernel
+GROUP_SIZE (SELECT_GROUP, 1) void select_compare_all (__global const ulong *restrict keys,
+    __global const uint *restrict counts, uint count_index, uint capacity, uint limit,
+    __global ulong *restrict sorted)
+{
+  __local ulong others[CHUNK];
+  __local uint scratch[SELECT_GROUP];
+  uint count = min (counts[count_index], capacity), item = get_local_id (0), larger = 0;
+  uint first = get_group_id (0) * MERGED_KEYS, at = first + item % MERGED_KEYS;
+  __local const ulong *own_share = others + item / MERGED_KEYS * (CHUNK / SELECT_LANES);
+  ulong key = at < count ? keys[at] : 0;
+
+  for (uint start = 0; start < (first < count ? count : 0); start += CHUNK) {
+#pragma unroll
+    for (uint i = 0; i < CHUNK; i += SELECT_GROUP)
+      others[i + item] = start + i + item < count ? keys[start + i + item] : 0;
+    barrier (CLK_LOCAL_MEM_FENCE);
+#pragma unroll 16
+    for (uint i = 0; i < CHUNK / SELECT_LANES; i++)
+      larger += own_share[i] > key;
+    barrier (CLK_LOCAL_MEM_FENCE);
   }
+  larger = add_up_lanes (larger, scratch);
+  if (at < count && item < MERGED_KEYS && larger < limit)
+    sorted[larger] = key;
 }
 
 #else

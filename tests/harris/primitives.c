@@ -123,6 +123,8 @@ test_select_few (void)
   for (gsize i = 0; i < G_N_ELEMENTS (counts); i++) {
     check_selection (counts[i], 2500, G_MAXUINT, i % 3);
     check_selection (counts[i], 2500, 7, 0);
+    check_selection (counts[i], 9000, G_MAXUINT, i % 3);
+    check_selection (counts[i], 9000, 7, 0);
   }
   check_selection (1, 1, 1, 0);
 }

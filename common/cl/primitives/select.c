@@ -5,7 +5,7 @@
 extern const char cvcl_source_primitives_select[];
 
 /* More ways save launches, and cost each key a search apiece. */
-#define MAX_WAYS 64
+#define MAX_WAYS (CVCL_SELECT_USUAL_KEYS / SELECT_TILE)
 
 struct CvclSelector {
   CvclBatch *batch;
@@ -79,12 +79,17 @@ cvcl_selector_run (CvclSelector *self, CvclKeys keys, guint limit, CvclMem *sort
     self->program =
         cvcl_program_new (batch->context, cvcl_source_primitives_select, NULL, &batch->error);
 
-  if (batch->device->gpu_shapes) {
+  if (!batch->device->gpu_shapes) {
+    cvcl_batch_reserve (batch, &self->spare, CVCL_MEM_DEVICE, keys.capacity * sizeof (cl_ulong));
+    cvcl_batch_run (batch, self->program, "select_radix", CVCL_GRID_1D (1, 1), CVCL_MEM (keys.keys),
+        CVCL_MEM (keys.counts), CVCL_UINT (keys.count_index), CVCL_UINT (keys.capacity),
+        CVCL_MEM (self->spare), CVCL_UINT (limit), CVCL_MEM (sorted));
+  } else if (keys.capacity <= CVCL_SELECT_FEW_KEYS) {
+    cvcl_batch_run (batch, self->program, "select_compare_all",
+        CVCL_GRID_1D (keys.capacity * SELECT_LANES, SELECT_GROUP), CVCL_MEM (keys.keys),
+        CVCL_MEM (keys.counts), CVCL_UINT (keys.count_index), CVCL_UINT (keys.capacity),
+        CVCL_UINT (limit), CVCL_MEM (sorted));
+  } else {
     merge_sort (self, keys, limit, sorted);
-    return;
   }
-  cvcl_batch_reserve (batch, &self->spare, CVCL_MEM_DEVICE, keys.capacity * sizeof (cl_ulong));
-  cvcl_batch_run (batch, self->program, "select_radix", CVCL_GRID_1D (1, 1), CVCL_MEM (keys.keys),
-      CVCL_MEM (keys.counts), CVCL_UINT (keys.count_index), CVCL_UINT (keys.capacity),
-      CVCL_MEM (self->spare), CVCL_UINT (limit), CVCL_MEM (sorted));
 }

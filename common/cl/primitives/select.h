@@ -9,6 +9,10 @@
 
 #define CVCL_SELECT_MAX_KEYS (1U << 26)
 
+/* The capacities up to which a GPU takes one launch, and two. It takes three up to 4 million. */
+#define CVCL_SELECT_FEW_KEYS 8192U
+#define CVCL_SELECT_USUAL_KEYS 65536U
+
 typedef struct {
   CvclMem *keys; /* cl_ulong, all distinct; selection overwrites them */
   guint capacity; /* of `keys`, up to CVCL_SELECT_MAX_KEYS; a larger count is cut to it */
@@ -25,7 +29,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclSelector, cvcl_selector_free)
 
 /* Queues the steps that write the min (count, capacity, limit) largest keys to the start of
  * `sorted`, the largest first. `sorted` is another block than the keys'.
- *
- * A GPU takes two launches up to a capacity of 65536, and three up to 4 million. A CPU takes one.
  * The selector may keep one more block as large as the keys'. */
 void cvcl_selector_run (CvclSelector *self, CvclKeys keys, guint limit, CvclMem *sorted);

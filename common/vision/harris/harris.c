@@ -67,13 +67,14 @@ find_corners (CvclHarris *self, const CvclImage *image, const CvclHarrisParams *
   guint examined;
 
   for (guint wanted = self->wanted;; wanted = G_MAXUINT) {
-    if (!cvcl_peak_finder_search (self->finder, image, params, wanted, &peaks, error))
+    cvcl_peak_finder_start (self->finder, image, params, wanted);
+    cvcl_spacing_reset (self->spacing, image, params->min_distance);
+    if (!cvcl_peak_finder_finish (self->finder, &peaks, error))
       return FALSE;
 
     guint room = MIN (most, peaks.count);
     *points = g_renew (GstCvclPoint, *points, room);
-    *count = cvcl_spacing_choose (
-        self->spacing, image, params->min_distance, &peaks, blank, *points, room, &examined);
+    *count = cvcl_spacing_choose (self->spacing, &peaks, blank, *points, room, &examined);
     if (*count == most || peaks.complete)
       break;
   }

@@ -7,9 +7,6 @@
 
 extern const char cvcl_source_harris_peaks_cpu[], cvcl_source_harris_peaks_gpu[];
 
-/* The most keys that a GPU sorts in two launches. */
-#define USUAL_CAPACITY 65536U
-
 struct CvclPeakFinder {
   CvclBatch *batch;
   CvclSelector *selector;
@@ -18,13 +15,20 @@ struct CvclPeakFinder {
   gint taps;
   gboolean gaussian;
 
+  /* The search under way. */
+  const CvclImage *image;
+  const CvclHarrisParams *params;
+  guint wanted;
+  gfloat scale;
+  gfloat threshold; /* a strength, from all that is known so far */
+
   CvclMem *keys;
   guint capacity;
 
   /* `limit` keys and then two tallies, so that one download brings everything. */
   CvclMem *ranked;
-  guint limit; /* 0 unless the tally whose turn it is has been cleared */
-  guint turn;
+  guint limit, turn;
+  gboolean cleared; /* the tally whose turn it is */
 };
 
 CvclPeakFinder *
@@ -34,7 +38,7 @@ cvcl_peak_finder_new (CvclBatch *batch)
 
   self->batch = batch;
   self->selector = cvcl_selector_new (batch);
-  self->capacity = USUAL_CAPACITY;
+  self->capacity = CVCL_SELECT_FEW_KEYS;
   return self;
 }
 
@@ -88,53 +92,72 @@ choose_program (CvclPeakFinder *self, const CvclHarrisParams *params)
       options, &batch->error);
 }
 
-static void
-reserve (CvclPeakFinder *self, const CvclImage *image, guint limit)
+/* The next power of two; even, so that the two tallies differ in the lowest bit of their index. */
+static guint
+room_for (guint count)
 {
-  CvclBatch *batch = self->batch;
-  guint64 pixels = (guint64) image->stride * image->height;
-  guint64 keys = (guint64) self->capacity * sizeof (cl_ulong), ranked = limit * sizeof (cl_ulong);
-  guint64 tallies = 2 * sizeof (HarrisTally);
-
-  cvcl_batch_require (batch, pixels + 2 * keys + ranked, MAX (pixels, keys + tallies),
-      "Harris on a %dx%d frame with room for %u peaks", image->width, image->height,
-      self->capacity);
-  cvcl_batch_reserve (batch, &self->keys, CVCL_MEM_DEVICE, keys);
-  cvcl_batch_reserve (batch, &self->ranked, CVCL_MEM_MIRRORED, ranked + tallies);
-  if (self->limit != limit)
-    cvcl_batch_zero (batch, self->ranked, ranked, tallies);
+  return 1U << g_bit_storage (CLAMP (count, 2, CVCL_SELECT_MAX_KEYS) - 1);
 }
 
-/* Ranks the first `limit` peaks that exceed `least` and may pass the quality level. */
-static gboolean
-rank (CvclPeakFinder *self, const CvclImage *image, const CvclHarrisParams *params, gfloat least,
-    guint limit, HarrisTally *tally, GError **error)
+static void
+reserve (CvclPeakFinder *self)
 {
   G_STATIC_ASSERT (sizeof (HarrisTally) == sizeof (cl_ulong));
   CvclBatch *batch = self->batch;
+  const CvclImage *image = self->image;
+  guint limit = MIN (room_for (self->wanted), self->capacity);
+  guint64 pixels = (guint64) image->stride * image->height;
+  guint64 keys = (MAX (self->capacity, CVCL_SELECT_USUAL_KEYS) + 2) * sizeof (cl_ulong);
+  guint64 ranked = (MAX (limit, CVCL_SELECT_USUAL_KEYS) + 2) * sizeof (cl_ulong);
+
+  cvcl_batch_require (batch, pixels + 2 * keys + ranked, MAX (pixels, keys),
+      "Harris on a %dx%d frame with room for %u peaks", image->width, image->height,
+      self->capacity);
+  cvcl_batch_reserve (batch, &self->keys, CVCL_MEM_DEVICE, keys);
+  cvcl_batch_reserve (batch, &self->ranked, CVCL_MEM_MIRRORED, ranked);
+  if (self->limit != limit || !self->cleared)
+    cvcl_batch_zero (batch, self->ranked, limit * sizeof (cl_ulong), 2 * sizeof (HarrisTally));
+  self->limit = limit;
+  self->cleared = FALSE;
+}
+
+static void
+queue_search (CvclPeakFinder *self)
+{
+  CvclBatch *batch = self->batch;
+  const CvclImage *image = self->image;
   gboolean gpu = batch->device->gpu_shapes;
   gsize group = gpu ? TILE_COLUMNS : 1;
-  cl_float16 weights = gaussian_weights (params->sigma, self->gaussian ? self->taps / 2 : 0);
-  guint turn = limit + self->turn;
+  cl_float16 weights = gaussian_weights (self->params->sigma, self->gaussian ? self->taps / 2 : 0);
 
-  reserve (self, image, limit);
+  reserve (self);
+  guint tally = self->limit + self->turn;
   cvcl_batch_run (batch, self->program, "harris_peaks",
       CVCL_GRID_2D (CVCL_DIV_UP (image->width - 2, TILE_WIDTH (self->taps)) * group,
           CVCL_DIV_UP (image->height - 2, TILE_HEIGHT (gpu, self->taps)), group, 1),
       CVCL_MEM (image->mem), CVCL_INT (image->width), CVCL_INT (image->height),
-      CVCL_INT (image->stride), CVCL_VALUE (weights), CVCL_FLOAT (params->k),
-      CVCL_FLOAT (params->quality_level), CVCL_FLOAT (least), CVCL_MEM (self->ranked),
-      CVCL_UINT (turn), CVCL_MEM (self->keys), CVCL_UINT (self->capacity));
-  cvcl_selector_run (self->selector, (CvclKeys){ self->keys, self->capacity, self->ranked, 2 * turn },
-      limit, self->ranked);
-  cvcl_batch_download (batch, self->ranked, (limit + 2) * sizeof (cl_ulong));
+      CVCL_INT (image->stride), CVCL_VALUE (weights), CVCL_FLOAT (self->params->k),
+      CVCL_FLOAT (self->params->quality_level), CVCL_FLOAT (self->threshold),
+      CVCL_MEM (self->ranked), CVCL_UINT (tally), CVCL_MEM (self->keys),
+      CVCL_UINT (self->capacity));
+  cvcl_selector_run (self->selector,
+      (CvclKeys){ self->keys, self->capacity, self->ranked, 2 * tally }, self->limit, self->ranked);
+  cvcl_batch_download (batch, self->ranked, (self->limit + 2) * sizeof (cl_ulong));
+}
 
-  self->limit = 0;
-  if (!cvcl_batch_flush (batch, error))
+/* *count includes peaks that found no room, and some that the final threshold rejects. */
+static gboolean
+await_search (CvclPeakFinder *self, guint *count, GError **error)
+{
+  if (!cvcl_batch_flush (self->batch, error))
     return FALSE;
-  *tally = ((const HarrisTally *) self->ranked->host)[turn];
-  self->limit = limit;
+
+  HarrisTally tally = ((const HarrisTally *) self->ranked->host)[self->limit + self->turn];
+  gfloat strongest = cvcl_peak_strength ((guint64) tally.strongest << 32);
+  self->threshold = MAX (self->threshold, strongest * (gfloat) self->params->quality_level);
   self->turn ^= 1;
+  self->cleared = TRUE;
+  *count = tally.count;
   return TRUE;
 }
 
@@ -166,46 +189,55 @@ count_stronger (const guint64 *keys, guint count, gfloat threshold)
   return low;
 }
 
-/* The next power of two; even, so that the two tallies differ in the lowest bit of their index. */
-static guint
-room_for (guint count)
+static gboolean
+has_inner_pixels (const CvclImage *image)
 {
-  return 1U << g_bit_storage (CLAMP (count, 2, CVCL_SELECT_MAX_KEYS) - 1);
+  return image->width >= 3 && image->height >= 3;
+}
+
+void
+cvcl_peak_finder_start (
+    CvclPeakFinder *self, const CvclImage *image, const CvclHarrisParams *params, guint wanted)
+{
+  self->image = image;
+  self->params = params;
+  self->wanted = wanted;
+  self->scale = (gfloat) pow (4 * 255 * (params->sigma > 0 ? 1 : params->block_size), -4);
+  self->threshold = strength_below (params->min_response, self->scale);
+  if (has_inner_pixels (image)) {
+    choose_program (self, params);
+    queue_search (self);
+  }
 }
 
 gboolean
-cvcl_peak_finder_search (CvclPeakFinder *self, const CvclImage *image,
-    const CvclHarrisParams *params, guint wanted, CvclPeaks *peaks, GError **error)
+cvcl_peak_finder_finish (CvclPeakFinder *self, CvclPeaks *peaks, GError **error)
 {
-  gfloat scale = (gfloat) pow (4 * 255 * (params->sigma > 0 ? 1 : params->block_size), -4);
-  gfloat threshold = strength_below (params->min_response, scale);
-  HarrisTally tally;
+  guint count;
 
-  *peaks = (CvclPeaks){ NULL, 0, TRUE, scale };
-  if (image->width < 3 || image->height < 3)
+  *peaks = (CvclPeaks){ NULL, 0, TRUE, self->scale };
+  if (!has_inner_pixels (self->image))
     return cvcl_batch_flush (self->batch, error);
+  if (!await_search (self, &count, error))
+    return FALSE;
 
-  choose_program (self, params);
-  for (gboolean exact = FALSE;; exact = TRUE) {
-    if (!rank (self, image, params, threshold, MIN (room_for (wanted), self->capacity), &tally, error))
+  /* The second search knows the final threshold, so its count is exact, and no larger. */
+  if (count > self->capacity) {
+    self->capacity = room_for (count + count / 4);
+    queue_search (self);
+    if (!await_search (self, &count, error))
       return FALSE;
-    threshold = MAX (threshold,
-        cvcl_peak_strength ((guint64) tally.strongest << 32) * (gfloat) params->quality_level);
-    if (tally.count <= self->capacity)
-      break;
-    if (exact)
+    if (count > self->capacity)
       return cvcl_fail (error, LIMIT,
           "The frame has %u peaks above the thresholds, and the limit is %u. Raise quality-level "
           "or min-response, or scale the frame down.",
-          tally.count, CVCL_SELECT_MAX_KEYS);
-    self->capacity = room_for (tally.count + tally.count / 2);
+          count, CVCL_SELECT_MAX_KEYS);
+  } else if (count < self->capacity / 3) {
+    self->capacity = MAX (self->capacity / 2, CVCL_SELECT_FEW_KEYS);
   }
 
   peaks->keys = self->ranked->host;
-  peaks->count = count_stronger (peaks->keys, MIN (tally.count, self->limit), threshold);
-  peaks->complete = peaks->count < self->limit || tally.count == self->limit;
-  /* One crowded frame must not slow the sorts that follow. */
-  if (tally.count < self->capacity / 8)
-    self->capacity = MAX (self->capacity / 2, USUAL_CAPACITY);
+  peaks->count = count_stronger (peaks->keys, MIN (count, self->limit), self->threshold);
+  peaks->complete = peaks->count < self->limit || count == self->limit;
   return TRUE;
 }

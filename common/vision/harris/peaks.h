@@ -13,7 +13,7 @@ typedef struct {
   gfloat scale; /* from a key's strength to OpenCV's response */
 } CvclPeaks;
 
-#define CVCL_PEAK_X(key) ((guint) (key) & 0xffff)
+#define CVCL_PEAK_X(key) ((guint) (key) &0xffff)
 #define CVCL_PEAK_Y(key) ((guint) (key) >> 16)
 
 static inline gfloat
@@ -32,6 +32,8 @@ gint cvcl_harris_window_length (const CvclHarrisParams *params);
 CvclPeakFinder *cvcl_peak_finder_new (CvclBatch *batch);
 void cvcl_peak_finder_free (CvclPeakFinder *self);
 
-/* Finds all peaks, or at least the `wanted` strongest. Flushes the batch. */
-gboolean cvcl_peak_finder_search (CvclPeakFinder *self, const CvclImage *image,
-    const CvclHarrisParams *params, guint wanted, CvclPeaks *peaks, GError **error);
+/* Queues a search for all peaks, or at least the `wanted` strongest. The image and the settings
+ * must last until cvcl_peak_finder_finish(), which flushes the batch. */
+void cvcl_peak_finder_start (
+    CvclPeakFinder *self, const CvclImage *image, const CvclHarrisParams *params, guint wanted);
+gboolean cvcl_peak_finder_finish (CvclPeakFinder *self, CvclPeaks *peaks, GError **error);

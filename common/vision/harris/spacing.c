@@ -14,6 +14,9 @@ typedef struct {
   gsize strips, rows;
 } Bitmap;
 
+/* Peaks between a prefetch and its use. */
+#define LOOK_AHEAD 8
+
 struct CvclSpacing {
   gdouble distance;
   guint reach; /* of the disc from its centre, and so the margin of `taken` */
@@ -55,7 +58,6 @@ draw_disc (CvclSpacing *self, gdouble distance)
 {
   gint reach = (gint) ceil (distance) - 1, side = 2 * reach + 1;
 
-  self->distance = distance;
   self->reach = reach;
   bitmap_clear (&self->disc, CVCL_DIV_UP (side, 32), GST_ROUND_UP_N (side, ROWS_AT_ONCE));
   for (gint x = 0; x < side; x++)
@@ -82,31 +84,49 @@ stamp (Bitmap taken, Bitmap disc, guint x, guint y)
   }
 }
 
-guint
-cvcl_spacing_choose (CvclSpacing *self, const CvclImage *image, gdouble distance,
-    const CvclPeaks *peaks, GstCvclPoint blank, GstCvclPoint *points, guint room, guint *examined)
+void
+cvcl_spacing_reset (CvclSpacing *self, const CvclImage *image, gdouble distance)
 {
-  gboolean spaced = distance > 1 && room > 0;
-  guint kept = 0, i = 0;
-
-  if (spaced && distance != self->distance)
+  if (distance > 1 && distance != self->distance)
     draw_disc (self, distance);
-  if (spaced)
+  if (distance > 1)
     bitmap_clear (
         &self->taken, image->width / 32 + self->disc.strips + 1, image->height + self->disc.rows);
+  self->distance = distance;
+}
 
-  const CvclSpacing local = *self; /* which the stamps cannot alias */
-  for (; i < peaks->count && kept < room; i++) {
-    guint64 key = peaks->keys[i];
-    guint x = CVCL_PEAK_X (key), y = CVCL_PEAK_Y (key);
+/* Takes the peak's place, unless it is taken. */
+static inline gboolean
+claim (const CvclSpacing *self, guint64 key, guint64 upcoming)
+{
+  const guint32 *soon = bitmap_word (self->taken, CVCL_PEAK_X (upcoming), CVCL_PEAK_Y (upcoming));
+  guint x = CVCL_PEAK_X (key), y = CVCL_PEAK_Y (key), reach = self->reach;
 
-    if (spaced) {
-      if (*bitmap_word (local.taken, x + local.reach, y + local.reach) >> (x + local.reach) % 32 & 1)
-        continue;
-      stamp (local.taken, local.disc, x, y);
-    }
-    points[kept++] = (GstCvclPoint){ (gfloat) x, (gfloat) y, blank.size, blank.angle,
-      cvcl_peak_strength (key) * peaks->scale };
+  for (guint side = 0; side < 2; side++) {
+    __builtin_prefetch (soon + side * self->taken.rows, 1);
+    __builtin_prefetch (soon + side * self->taken.rows + self->disc.rows - 1, 1);
+  }
+  if (*bitmap_word (self->taken, x + reach, y + reach) >> (x + reach) % 32 & 1)
+    return FALSE;
+  stamp (self->taken, self->disc, x, y);
+  return TRUE;
+}
+
+guint
+cvcl_spacing_choose (CvclSpacing *self, const CvclPeaks *peaks, GstCvclPoint blank,
+    GstCvclPoint *points, guint room, guint *examined)
+{
+  /* Copies, which the stamps cannot alias. */
+  const CvclSpacing spacing = *self;
+  const CvclPeaks all = *peaks;
+  guint kept = 0, i = 0;
+
+  for (; i < all.count && kept < room; i++) {
+    guint64 key = all.keys[i], upcoming = all.keys[MIN (i + LOOK_AHEAD, all.count - 1)];
+
+    if (spacing.distance <= 1 || claim (&spacing, key, upcoming))
+      points[kept++] = (GstCvclPoint){ (gfloat) CVCL_PEAK_X (key), (gfloat) CVCL_PEAK_Y (key),
+        blank.size, blank.angle, cvcl_peak_strength (key) * all.scale };
   }
   *examined = i;
   return kept;
