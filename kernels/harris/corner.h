@@ -27,11 +27,17 @@ typedef struct {
   int width, height, stride;
 } Luma;
 
+INLINE __global const uchar *
+pixel_row (Luma luma, int y)
+{
+  return luma.pixels + clamp (y, 0, luma.height - 1) * luma.stride;
+}
+
 /* Eight pixels from (x, y) rightwards. Borders: replicated. */
 INLINE uchar8
 load_pixels (Luma luma, int x, int y)
 {
-  __global const uchar *row = luma.pixels + clamp (y, 0, luma.height - 1) * luma.stride;
+  __global const uchar *row = pixel_row (luma, y);
 
   if (x >= 0 && x + 8 <= luma.width)
     return LOAD (__global, uchar, 8, row + x);

@@ -7,30 +7,47 @@
 #define MAX_STEPS 20
 #define SMALL_STEP 0.01f
 
+/* An item takes a run of pixels: a vector on a CPU, and one on a GPU, where a run to each item
+ * would scatter the group's accesses. */
+#if CVCL_GPU
+#define RUN 1
+typedef float Run;
+#define PLACES 0.0f
+#define READ(pointer) (*(pointer))
+#define TOTAL(run) SUM (float, run, scratch)
+#define PIXELS(luma, x, y) (float) pixel_row (luma, y)[clamp (x, 0, (luma).width - 1)]
+#else
+#define RUN 8
+typedef float8 Run;
+#define PLACES (float8) (0, 1, 2, 3, 4, 5, 6, 7)
+#define READ(pointer) LOAD (__local, float, 8, pointer)
+#define TOTAL(run) ADD_LANES (run)
+#define PIXELS(luma, x, y) convert_float8 (load_pixels (luma, x, y))
+#endif
+
 #define SIDE (2 * RADIUS + 1)
-#define VECTORS ((SIDE + 2 + 7) / 8) /* in a row of the patch, which has a margin of one */
-#define PITCH (8 * VECTORS)
+#define WINDOW_RUNS ((SIDE + RUN - 1) / RUN)
+#define PATCH_RUNS ((SIDE + 2 + RUN - 1) / RUN) /* in a row; the patch has a margin of one */
+#define PITCH (RUN * PATCH_RUNS)
 
-#define FLOATS(pointer) LOAD (__local, float, 8, pointer)
-
-INLINE float8
+INLINE Run
 interpolate_row (Luma luma, int x, int y, float fraction)
 {
-  float8 left = convert_float8 (load_pixels (luma, x, y));
+  Run left = PIXELS (luma, x, y);
 
-  return left + fraction * (convert_float8 (load_pixels (luma, x + 1, y)) - left);
+  return left + fraction * (PIXELS (luma, x + 1, y) - left);
 }
 
 INLINE void
-sample_patch (Luma luma, float2 centre, __local float8 *patch)
+sample_patch (Luma luma, float2 centre, __local Run *patch)
 {
-  float2 whole = floor (centre), fraction = centre - whole;
+  int2 first = convert_int2 (centre) - RADIUS - 1;
+  float2 fraction = centre - convert_float2 (convert_int2 (centre));
 
-  FOR_OWN (i, (SIDE + 2) * VECTORS)
+  FOR_OWN (i, (SIDE + 2) * PATCH_RUNS)
   {
-    int x = (int) whole.x - RADIUS - 1 + i % VECTORS * 8,
-        y = (int) whole.y - RADIUS - 1 + i / VECTORS;
-    float8 upper = interpolate_row (luma, x, y, fraction.x);
+    int x = first.x + i % PATCH_RUNS * RUN, y = first.y + i / PATCH_RUNS;
+    Run upper = interpolate_row (luma, x, y, fraction.x);
 
     patch[i] = upper + fraction.y * (interpolate_row (luma, x, y + 1, fraction.x) - upper);
   }
@@ -40,17 +57,15 @@ sample_patch (Luma luma, float2 centre, __local float8 *patch)
 INLINE float2
 solve (__local const float *patch, __local const float *weights, __local float *scratch)
 {
-  float8 xx = 0, xy = 0, yy = 0, along_x = 0, along_y = 0;
+  Run xx = 0, xy = 0, yy = 0, along_x = 0, along_y = 0;
 
-  FOR_OWN (i, SIDE * VECTORS)
+  FOR_OWN (i, SIDE * WINDOW_RUNS)
   {
-    int column = i % VECTORS * 8, row = i / VECTORS;
+    int column = i % WINDOW_RUNS * RUN, row = i / WINDOW_RUNS;
     __local const float *at = patch + (row + 1) * PITCH + column + 1;
-    float8 dx = FLOATS (at + 1) - FLOATS (at - 1);
-    float8 dy = FLOATS (at + PITCH) - FLOATS (at - PITCH);
-    float8 weight = FLOATS (weights + column) * weights[row];
-    float8 x = (float) (column - RADIUS) + (float8) (0, 1, 2, 3, 4, 5, 6, 7);
-    float8 distance = dx * x + dy * (float) (row - RADIUS);
+    Run dx = READ (at + 1) - READ (at - 1), dy = READ (at + PITCH) - READ (at - PITCH);
+    Run weight = READ (weights + column) * weights[row];
+    Run distance = dx * ((float) (column - RADIUS) + PLACES) + dy * (float) (row - RADIUS);
 
     xx += weight * dx * dx;
     xy += weight * dx * dy;
@@ -59,10 +74,8 @@ solve (__local const float *patch, __local const float *weights, __local float *
     along_y += weight * dy * distance;
   }
 
-  float a = SUM (float, ADD_LANES (xx), scratch), b = SUM (float, ADD_LANES (xy), scratch);
-  float c = SUM (float, ADD_LANES (yy), scratch), determinant = a * c - b * b;
-  float u = SUM (float, ADD_LANES (along_x), scratch),
-        v = SUM (float, ADD_LANES (along_y), scratch);
+  float a = TOTAL (xx), b = TOTAL (xy), c = TOTAL (yy), u = TOTAL (along_x), v = TOTAL (along_y);
+  float determinant = a * c - b * b;
   return determinant > FLT_EPSILON * a * c ? (float2) (c * u - b * v, a * v - b * u) / determinant
                                            : 0;
 }
@@ -73,7 +86,7 @@ __kernel
 GROUP_SIZE (LANES, 1) void harris_refine (
     __global const uchar *pixels, int width, int height, int stride, __global Point *points)
 {
-  __local float8 patch[(SIDE + 2) * VECTORS + 1];
+  __local Run patch[(SIDE + 2) * PATCH_RUNS + 1];
   __local float weights[PITCH], scratch[LANES];
   Luma luma = { pixels, width, height, stride };
   __global Point *point = points + get_group_id (0);
@@ -88,7 +101,7 @@ GROUP_SIZE (LANES, 1) void harris_refine (
   }
   /* The last vector reads this with a weight of 0, which would not cancel a NaN. */
   if (get_local_id (0) == 0)
-    patch[(SIDE + 2) * VECTORS] = 0;
+    patch[(SIDE + 2) * PATCH_RUNS] = 0;
   for (int step = 0; step < MAX_STEPS && moving; step++) {
     sample_patch (luma, centre, patch);
     MEET ();

@@ -125,7 +125,7 @@ test_too_large (void)
   g_autoptr (TestRig) rig = test_rig_new_on (context, "cvclharris");
   g_assert_null (test_rig_push (rig, frame, &error));
   test_assert_says (error, "Harris on a 400x240 frame");
-  test_assert_says (error, "needs 4 MB");
+  test_assert_says (error, "needs 3 MB");
 }
 
 void

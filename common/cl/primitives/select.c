@@ -32,6 +32,14 @@ cvcl_selector_free (CvclSelector *self)
   g_free (self);
 }
 
+/* Callers may vary a usual capacity from frame to frame, without causing allocations. */
+static void
+reserve_spare (CvclSelector *self, guint capacity)
+{
+  cvcl_batch_reserve (self->batch, &self->spare, CVCL_MEM_DEVICE,
+      MAX (capacity, CVCL_SELECT_USUAL_KEYS) * sizeof (cl_ulong));
+}
+
 static guint
 count_passes (guint runs, guint ways)
 {
@@ -51,8 +59,7 @@ merge_sort (CvclSelector *self, CvclKeys keys, guint limit, CvclMem *sorted)
   while (count_passes (tiles, ways) > passes)
     ways *= 2;
   if (passes > 1)
-    cvcl_batch_reserve (
-        self->batch, &self->spare, CVCL_MEM_DEVICE, keys.capacity * sizeof (cl_ulong));
+    reserve_spare (self, keys.capacity);
 
   cvcl_batch_run (self->batch, self->program, "select_sort_tiles",
       CVCL_GRID_1D (tiles * SELECT_GROUP, SELECT_GROUP), CVCL_MEM (keys.keys),
@@ -80,7 +87,7 @@ cvcl_selector_run (CvclSelector *self, CvclKeys keys, guint limit, CvclMem *sort
         cvcl_program_new (batch->context, cvcl_source_primitives_select, NULL, &batch->error);
 
   if (!batch->device->gpu_shapes) {
-    cvcl_batch_reserve (batch, &self->spare, CVCL_MEM_DEVICE, keys.capacity * sizeof (cl_ulong));
+    reserve_spare (self, keys.capacity);
     cvcl_batch_run (batch, self->program, "select_radix", CVCL_GRID_1D (1, 1), CVCL_MEM (keys.keys),
         CVCL_MEM (keys.counts), CVCL_UINT (keys.count_index), CVCL_UINT (keys.capacity),
         CVCL_MEM (self->spare), CVCL_UINT (limit), CVCL_MEM (sorted));
