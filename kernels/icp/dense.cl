@@ -117,7 +117,7 @@ add_pixels (vfloat *sums, const Pass *pass, int column, int row,
     __global const float *inverse_depths, __global const float *lumas, __global const int4 *texels)
 {
   int at = pass->level.offset + row * pass->level.stride + column;
-  vfloat inverse_depth = LOAD (inverse_depths + at), luma = LOAD (lumas + at);
+  vfloat inverse_depth = FLOATS_AT (inverse_depths + at), luma = FLOATS_AT (lumas + at);
 
   if (!ANY (inverse_depth > 0))
     return;

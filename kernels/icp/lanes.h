@@ -3,6 +3,7 @@
  * in a vector and 1 in a scalar. */
 
 #include "kernels/icp/iteration.h"
+#include "kernels/primitives/vector.h"
 
 #if CVCL_GPU
 
@@ -10,15 +11,15 @@
 typedef float vfloat;
 typedef int vint;
 #define LANE_INDEX 0
-#define LOAD(pointer) (*(pointer))
-#define STORE(value, pointer) (*(pointer) = (value))
+#define FLOATS_AT(pointer) (*(pointer))
+#define BYTES_AT(pointer) (*(pointer))
+#define BYTE_PAIRS_AT(pointer) vload2 (0, pointer)
 #define TO_FLOAT convert_float
 #define TO_INT convert_int
 #define AS_FLOAT as_float
 #define AS_INT as_int
 #define ANY(condition) (condition)
 #define DIVIDE native_divide
-#define LOAD_PAIRS(pointer) vload2 (0, pointer)
 typedef float2 vfloat_pairs;
 typedef uchar2 vuchar_pairs;
 
@@ -40,15 +41,15 @@ gather (__global const int *words, vint at)
 typedef float8 vfloat;
 typedef int8 vint;
 #define LANE_INDEX ((int8) (0, 1, 2, 3, 4, 5, 6, 7))
-#define LOAD(pointer) vload8 (0, pointer)
-#define STORE(value, pointer) (*(__global float8 *) (pointer) = (value))
+#define FLOATS_AT(pointer) LOAD (__global, float, 8, pointer)
+#define BYTES_AT(pointer) LOAD (__global, uchar, 8, pointer)
+#define BYTE_PAIRS_AT(pointer) LOAD (__global, uchar, 16, pointer)
 #define TO_FLOAT convert_float8
 #define TO_INT convert_int8
 #define AS_FLOAT as_float8
 #define AS_INT as_int8
 #define ANY any
 #define DIVIDE(a, b) ((a) / (b))
-#define LOAD_PAIRS(pointer) vload16 (0, pointer)
 typedef float16 vfloat_pairs;
 typedef uchar16 vuchar_pairs;
 
@@ -68,6 +69,10 @@ gather (__global const int *words, vint at)
 }
 
 #endif
+
+/* These two need aligned addresses. */
+#define FLOAT_PAIRS_AT(pointer) (*(__global const vfloat_pairs *) (pointer))
+#define STORE(value, pointer) (*(__global vfloat *) (pointer) = (value))
 
 /* The four words of each lane's int4. */
 typedef struct {

@@ -52,7 +52,7 @@ dense_import (__global const uchar *restrict depth, CvclIcpDepth format,
 
   FOR_EACH_X (x, level)
   {
-    vuchar_pairs bytes = LOAD_PAIRS (depth + (format.offset + y * format.stride + 2 * x));
+    vuchar_pairs bytes = BYTE_PAIRS_AT (depth + (format.offset + y * format.stride + 2 * x));
     vint first = TO_INT (bytes.even), second = TO_INT (bytes.odd);
     vint value = format.big_endian ? first << 8 | second : second << 8 | first;
     vint present = (x + LANE_INDEX < level.camera.width) & (value >= format.nearest) &
@@ -60,7 +60,7 @@ dense_import (__global const uchar *restrict depth, CvclIcpDepth format,
 
     STORE (only_if (present, format.units_per_metre / TO_FLOAT (value)),
         inverse_depths + y * level.stride + x);
-    STORE (luma ? TO_FLOAT (LOAD (luma + y * luma_stride + x)) : (vfloat) 0,
+    STORE (luma ? TO_FLOAT (BYTES_AT (luma + y * luma_stride + x)) : (vfloat) 0,
         lumas + y * level.stride + x);
   }
 }
@@ -97,9 +97,9 @@ dense_halve (CvclDenseLevel fine, CvclDenseLevel level, __global float *inverse_
     vfloat_pairs luma = 0;
 
     if (x < level.camera.width) {
-      inverse_depth = merge_depths (
-          LOAD_PAIRS (inverse_depths + from), LOAD_PAIRS (inverse_depths + from + fine.stride));
-      luma = LOAD_PAIRS (lumas + from) + LOAD_PAIRS (lumas + from + fine.stride);
+      inverse_depth = merge_depths (FLOAT_PAIRS_AT (inverse_depths + from),
+          FLOAT_PAIRS_AT (inverse_depths + from + fine.stride));
+      luma = FLOAT_PAIRS_AT (lumas + from) + FLOAT_PAIRS_AT (lumas + from + fine.stride);
     }
     STORE (only_if (inside, inverse_depth), inverse_depths + to);
     STORE (only_if (inside, 0.25f * (luma.even + luma.odd)), lumas + to);
@@ -110,7 +110,7 @@ dense_halve (CvclDenseLevel fine, CvclDenseLevel level, __global float *inverse_
 INLINE vfloat
 measure_slope (__global const float *at, int step, float focal_length, vint *usable)
 {
-  vfloat before = LOAD (at - step), here = LOAD (at), after = LOAD (at + step);
+  vfloat before = FLOATS_AT (at - step), here = FLOATS_AT (at), after = FLOATS_AT (at + step);
   vfloat slope = 0.5f * focal_length * (after - before) / here;
 
   *usable &= (before > 0) & (after > 0) &
@@ -136,7 +136,7 @@ dense_describe (CvclDenseLevel level, CvclDenseLevel coarse, int shift,
 
     if (!border) {
       __global const float *luma = lumas + at;
-      vfloat inverse_depth = LOAD (inverse_depths + at);
+      vfloat inverse_depth = FLOATS_AT (inverse_depths + at);
       vint usable = (column > 0) & (column < level.camera.width - 1) & (inverse_depth > 0);
 
       if (shift) {
@@ -152,9 +152,10 @@ dense_describe (CvclDenseLevel level, CvclDenseLevel coarse, int shift,
       }
       texel.x = AS_INT (only_if (usable, 1 / inverse_depth));
       texel.y = usable ? texel.y : (vint) NO_SLOPE;
-      texel.z = AS_INT (LOAD (luma));
-      texel.w = pack_shorts (0.5f * GRADIENT_UNIT * (LOAD (luma + 1) - LOAD (luma - 1)),
-          0.5f * GRADIENT_UNIT * (LOAD (luma + level.stride) - LOAD (luma - level.stride)));
+      texel.z = AS_INT (FLOATS_AT (luma));
+      texel.w = pack_shorts (0.5f * GRADIENT_UNIT * (FLOATS_AT (luma + 1) - FLOATS_AT (luma - 1)),
+          0.5f * GRADIENT_UNIT *
+              (FLOATS_AT (luma + level.stride) - FLOATS_AT (luma - level.stride)));
     }
     store4 (texel, texels + at);
   }

@@ -154,20 +154,11 @@ time_open3d (const TestRecording *recording, gdouble ours)
     return;
   }
 
-  g_auto (GStrv) lines = g_strsplit (output, "\n", -1);
-  for (gchar **line = lines; *line; line++) {
-    g_auto (GStrv) fields = g_strsplit (*line, "\t", -1);
-
-    if (g_strv_length (fields) != 3)
-      continue;
-
-    g_autofree gchar *ratio = g_strconcat ("speed-up over ", fields[0], NULL);
-    gdouble wall = g_ascii_strtod (fields[1], NULL);
-    bench_report (fields[0], wall, "ms");
-    g_print (
-        "  %-40s %10.3f ms\n", "  processor time, all threads", g_ascii_strtod (fields[2], NULL));
-    bench_report (ratio, wall / ours, "x");
-  }
+  gchar *rest;
+  gdouble wall = g_ascii_strtod (output, &rest);
+  bench_report ("Open3D CPU", wall, "ms");
+  g_print ("  %-40s %10.3f ms\n", "  processor time, all threads", g_ascii_strtod (rest, NULL));
+  bench_report ("speed-up over Open3D CPU", wall / ours, "x");
 }
 
 static void

@@ -6,6 +6,8 @@ support_dep = declare_dependency(
 
 c_tests += {
   'icp': {'sources': files('tracking.c'), 'kernels': true},
+  'icp-input': {'sources': files('input.c'), 'kernels': true},
+  'icp-landmarks': {'sources': files('landmarks.c', 'model.c'), 'kernels': true},
 }
 
 meson.add_devenv({'CVCL_OPEN3D_SCRIPT': meson.project_source_root() / 'tests/bench/icp-open3d.py'})

@@ -21,6 +21,7 @@ extern const char cvcl_source_icp_dense[];
 #define TOP_ITERATIONS 24
 #define MIDDLE_ITERATIONS 6
 #define FINEST_ITERATIONS 3
+#define GROUPS_A_UNIT 4
 
 /* A frame is lost if fewer of its points are inliers than these shares: of all, and of those that
  * land on the fixed frame's surface. */
@@ -98,7 +99,7 @@ cvcl_dense_load (CvclDense *self, const CvclIcpInput *input, CvclIcpView *view)
   CvclBatch *batch = self->runner.batch;
   CvclProgram *program = cvcl_icp_runner_get_program (&self->runner, cvcl_source_icp_dense);
   CvclIcpCamera camera = input->camera;
-  gint top = top_level (camera), slope_level = MAX (top - 1, 0);
+  gint top = top_level (camera), slope_level = top > 1 ? top - 1 : top;
   CvclMem **blocks = view->blocks;
 
   view->camera = camera;
@@ -185,9 +186,7 @@ attempt (CvclDense *self, const CvclIcpView *fixed, const CvclIcpView *moving,
     .top = top_level (moving->camera),
     .use_luma = use_luma };
   guint iterations = plan_iterations (&job, params->max_iterations);
-  guint groups = MIN (device->compute_units * (device->gpu_shapes ? 1 : 4), CVCL_ICP_MAX_GROUPS);
-  if (g_getenv ("ICP_GROUPS"))
-    groups = atoi (g_getenv ("ICP_GROUPS"));
+  guint groups = MIN (device->compute_units * GROUPS_A_UNIT, CVCL_ICP_MAX_GROUPS);
   const CvclIcpState *state = cvcl_icp_runner_iterate (&self->runner, "dense_iterate", groups,
       (const CvclArg[]){ CVCL_VALUE (job), CVCL_MEM (moving->blocks[INVERSE_DEPTHS]),
           CVCL_MEM (moving->blocks[LUMAS]), CVCL_MEM (fixed->blocks[TEXELS]), { 0 } },

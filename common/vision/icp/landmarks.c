@@ -91,9 +91,11 @@ upload_color (CvclLandmarks *self, const GstVideoFrame *frame, CvclIcpColor *col
   for (guint i = 0; i < 3; i++) {
     guint c = i < format->n_components ? i : 0;
     CvclPlane plane = planes[format->plane[c]];
+    /* GStreamer gives P010's V an offset of one byte, where it means one sample. */
+    guint offset = wide ? GST_ROUND_UP_2 (format->poffset[c]) : format->poffset[c];
 
     mems[i] = plane.mem;
-    color->component[i] = (CvclIcpComponent){ .offset = plane.offset + (gint) format->poffset[c],
+    color->component[i] = (CvclIcpComponent){ .offset = plane.offset + (gint) offset,
       .stride = plane.stride,
       .pixel_stride = format->pixel_stride[c],
       .x_shift = (gint) format->w_sub[c],

@@ -1,0 +1,16 @@
+/* The landmark method in plain C and double precision, as the reference on any device. model.py is
+ * the same in numpy. */
+#pragma once
+
+#include "icp/tracker.h"
+
+typedef struct {
+  gdouble alpha;
+  gboolean weighted, estimate_scale;
+  guint iterations;
+} TestModel;
+
+/* The pose of the second frame. Both are 640x480 GRAY16_LE and RGB, with the default intrinsics,
+ * and have no holes. */
+CvclMotion test_model_register (
+    const TestModel *model, const TestRgbd *fixed, const TestRgbd *moving);
