@@ -47,6 +47,12 @@ plan_blend (Blend *blend, const SiftBlur *blur, int top, int height)
     }
 }
 
+INLINE float8
+load_luma (__global const uchar *pixels)
+{
+  return convert_float8 (LOAD (__global, uchar, 8, pixels));
+}
+
 INLINE float16
 load_doubled (__global const uchar *row, int x, int width)
 {
@@ -58,10 +64,10 @@ load_doubled (__global const uchar *row, int x, int width)
     return vload16 (0, pixels);
   }
 
-  float8 own = 0.75f * convert_float8 (vload8 (0, row + x / 2));
+  float8 own = 0.75f * load_luma (row + x / 2);
   float16 both;
-  both.even = own + 0.25f * convert_float8 (vload8 (0, row + x / 2 - 1));
-  both.odd = own + 0.25f * convert_float8 (vload8 (0, row + x / 2 + 1));
+  both.even = own + 0.25f * load_luma (row + x / 2 - 1);
+  both.odd = own + 0.25f * load_luma (row + x / 2 + 1);
   return both;
 }
 
@@ -76,8 +82,8 @@ blur_columns (SiftSource source, __global const uchar *input, long pitch, Tile t
 
     for (int i = 0; i < blend->count; i++, row += pitch) {
       float16 pixels = source == SIFT_FROM_LAYER ? *(__global const float16 *) (row + 4L * x)
-          : source == SIFT_FROM_LUMA             ? convert_float16 (vload16 (0, row + x))
-                                                 : load_doubled (row, x, tile.octave.width);
+          : source == SIFT_FROM_LUMA ? (float16) (load_luma (row + x), load_luma (row + x + 8))
+                                     : load_doubled (row, x, tile.octave.width);
 #pragma unroll
       for (int j = 0; j < 4; j++)
         sums[j] += blend->weights[i][j] * pixels;
@@ -86,6 +92,12 @@ blur_columns (SiftSource source, __global const uchar *input, long pitch, Tile t
     for (int j = 0; j < 4; j++)
       lines[j].blocks[(MAX_HALO + x - tile.left) / 16] = sums[j];
   }
+}
+
+INLINE float16
+load_line (const float *pixels)
+{
+  return (float16) (LOAD (__private, float, 8, pixels), LOAD (__private, float, 8, pixels + 8));
 }
 
 /* `line` and `out` start at column 0; `next` too, or is null. `coming` is a row to prefetch. */
@@ -102,13 +114,13 @@ blur_row (float *line, const SiftBlur *blur, Tile tile, __global float *out, __g
 
   for (long x = tile.left; x < right; x += 32) {
     const float *centre = line + x;
-    float16 a = blur->taps[0] * vload16 (0, centre), b = blur->taps[0] * vload16 (1, centre);
+    float16 a = blur->taps[0] * load_line (centre), b = blur->taps[0] * load_line (centre + 16);
 
     fetch_early (coming + x);
     fetch_early (coming + x + 16);
     for (long k = 1; k <= radius; k++) {
-      a += blur->taps[k] * (vload16 (0, centre - k) + vload16 (0, centre + k));
-      b += blur->taps[k] * (vload16 (1, centre - k) + vload16 (1, centre + k));
+      a += blur->taps[k] * (load_line (centre - k) + load_line (centre + k));
+      b += blur->taps[k] * (load_line (centre - k + 16) + load_line (centre + k + 16));
     }
     *(__global float16 *) (out + x) = a;
     *(__global float16 *) (out + x + 16) = b;
@@ -118,10 +130,10 @@ blur_row (float *line, const SiftBlur *blur, Tile tile, __global float *out, __g
 }
 
 /* Grid: an item for each COLUMNS x SIFT_CPU_ROWS pixels. */
-__kernel GROUP_SIZE (1, 1) void
-sift_blur (__global const float *restrict input, __global float *restrict pyramid, SiftBlur blur)
+__kernel GROUP_SIZE (1, 1) void sift_blur (
+    __global const float *restrict input, __global float *restrict pyramid, SiftBlur blur)
 {
-  Tile tile = tile_of_group (blur.octave, COLUMNS, SIFT_CPU_ROWS);
+  Tile tile = tile_of_group (blur.octave, COLUMNS, SIFT_CPU_ROWS, blur.backwards);
   SiftOctave octave = tile.octave, next = sift_next_octave (octave);
   __global const uchar *source = (__global const uchar *) (input + (blur.from + octave.offset));
   int from = max (tile.left - blur.radius, 0) & ~15;
@@ -132,7 +144,8 @@ sift_blur (__global const float *restrict input, __global float *restrict pyrami
 
   /* Blocks reach past the right edge, where slow denormal numbers must not linger. */
   for (int j = 0; j < 4; j++)
-    for (int x = to - tile.left; x < min (to - tile.left + 32 + blur.radius, COLUMNS + MAX_HALO); x++)
+    for (int x = to - tile.left; x < min (to - tile.left + 32 + blur.radius, COLUMNS + MAX_HALO);
+         x++)
       lines[j].pixels[MAX_HALO + x] = 0;
 
   for (int top = tile.top; top < bottom; top += 4) {
@@ -142,7 +155,8 @@ sift_blur (__global const float *restrict input, __global float *restrict pyrami
     else if (blur.source == SIFT_FROM_LUMA)
       blur_columns (SIFT_FROM_LUMA, source, blur.luma_stride, tile, from, to, &blend, lines);
     else
-      blur_columns (SIFT_FROM_DOUBLED_LUMA, source, blur.luma_stride, tile, from, to, &blend, lines);
+      blur_columns (
+          SIFT_FROM_DOUBLED_LUMA, source, blur.luma_stride, tile, from, to, &blend, lines);
 
     for (int y = top; y < min (top + 4, bottom); y++) {
       bool seeds = blur.seeds_next && y % 2 == 0 && y / 2 < next.height;

@@ -2,7 +2,8 @@
  * Borders: mirrored.
  *
  *   SOURCE  the SiftSource
- *   RADIUS  the radius, if it is at most SIFT_BLUR_MAX_UNROLLED; else undefined */
+ *   RADIUS  the radius, if it is at most SIFT_BLUR_MAX_UNROLLED. Without it come slower
+ *           kernels that take any radius. */
 
 #include "kernels/sift/pyramid.h"
 
@@ -103,11 +104,12 @@ convolve_row (__local const float4 *centre, const float *taps)
 
 /* Grid: a group for each COLUMNS x ROWS pixels. An item takes a column of the tile and its halo,
  * then four neighbouring pixels of every fourth row. */
-__kernel GROUP_SIZE (GROUP, 1) void
-sift_blur (__global const float *restrict input, __global float *restrict pyramid, SiftBlur blur)
+__kernel
+GROUP_SIZE (GROUP, 1) void sift_blur (
+    __global const float *restrict input, __global float *restrict pyramid, SiftBlur blur)
 {
   __local float4 blurred[ROWS][GROUP / 4];
-  Tile tile = tile_of_group (blur.octave, COLUMNS, ROWS);
+  Tile tile = tile_of_group (blur.octave, COLUMNS, ROWS, blur.backwards);
   SiftOctave octave = tile.octave, next = sift_next_octave (octave);
   int item = get_local_id (0), x = tile.left - HALO + item;
   float column[SPAN], taps[RADIUS + 1];
@@ -140,39 +142,83 @@ sift_blur (__global const float *restrict input, __global float *restrict pyrami
 
 #else
 
-/* Grid: a group for each GROUP pixels of a row. */
-__kernel GROUP_SIZE (GROUP, 1) void
-sift_blur (__global const float *restrict input, __global float *restrict pyramid, SiftBlur blur)
+typedef struct {
+  float taps[2 * SIFT_MAX_RADIUS + 1];
+  int rows[2 * SIFT_MAX_RADIUS + 1];
+  float pixels[GROUP + 2 * SIFT_MAX_RADIUS];
+} Line;
+
+/* Blurs down the columns around `count` pixels of a row, from (left, y). All items take part. */
+INLINE void
+fill_line (__local Line *line, __global const float *input, const SiftBlur *blur, SiftOctave octave,
+    int left, int y, int count)
 {
-  __local float blurred[GROUP + 2 * SIFT_MAX_RADIUS], taps[SIFT_MAX_RADIUS + 1];
-  Tile tile = tile_of_group (blur.octave, GROUP, 1);
-  SiftOctave octave = tile.octave, next = sift_next_octave (octave);
-  int item = get_local_id (0), radius = blur.radius, x = tile.left + item, y = tile.top;
+  int item = get_local_id (0), radius = blur->radius;
 
-  if (item <= radius)
-    taps[item] = blur.taps[item];
-  barrier (CLK_LOCAL_MEM_FENCE);
-
-  for (int i = item; i < min (GROUP, octave.width - tile.left) + 2 * radius; i += GROUP) {
-    int column = mirror (tile.left - radius + i, octave.width);
-    float sum = 0;
-
-    for (int k = -radius; k <= radius; k++)
-      sum += taps[abs (k)] *
-          source_at (input + (blur.from + octave.offset), blur.luma_stride, octave, column,
-              mirror (y + k, octave.height));
-    blurred[i] = sum;
+  for (int k = item; k <= 2 * radius; k += GROUP) {
+    line->taps[k] = blur->taps[abs (k - radius)];
+    line->rows[k] = mirror (y - radius + k, octave.height);
   }
   barrier (CLK_LOCAL_MEM_FENCE);
 
+  input += blur->from + octave.offset;
+  for (int i = item; i < min (count, octave.width - left) + 2 * radius; i += GROUP) {
+    int x = mirror (left - radius + i, octave.width);
+    float sum = 0;
+
+#pragma unroll 13
+    for (int k = 0; k <= 2 * radius; k++)
+      sum += line->taps[k] * source_at (input, blur->luma_stride, octave, x, line->rows[k]);
+    line->pixels[i] = sum;
+  }
+  barrier (CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE float
+convolve_line (__local const Line *line, int radius, int index)
+{
+  float sum = 0;
+
+  for (int k = 0; k <= 2 * radius; k++)
+    sum += line->taps[k] * line->pixels[index + k];
+  return sum;
+}
+
+/* Grid: a group for each GROUP pixels of a row. */
+__kernel
+GROUP_SIZE (GROUP, 1) void sift_blur (
+    __global const float *restrict input, __global float *restrict pyramid, SiftBlur blur)
+{
+  __local Line line;
+  Tile tile = tile_of_group (blur.octave, GROUP, 1, blur.backwards);
+  SiftOctave octave = tile.octave, next = sift_next_octave (octave);
+  int x = tile.left + get_local_id (0), y = tile.top;
+
+  fill_line (&line, input, &blur, octave, tile.left, y, GROUP);
   if (x >= octave.width)
     return;
-  float sum = 0;
-  for (int k = -radius; k <= radius; k++)
-    sum += taps[abs (k)] * blurred[item + radius + k];
+
+  float sum = convolve_line (&line, blur.radius, get_local_id (0));
   pyramid[blur.to + octave.offset + y * octave.stride + x] = sum;
   if (blur.seeds_next && (x | y) % 2 == 0 && y / 2 < next.height && x / 2 < next.width)
     pyramid[next.offset + y / 2 * next.stride + x / 2] = sum;
+}
+
+/* Makes only the even pixels of a blur, as layer 0 of the next octave.
+ * Grid: a group for each SIFT_SEED_COLUMNS pixels of a row of that octave. */
+__kernel
+GROUP_SIZE (GROUP, 1) void sift_seed (
+    __global const float *restrict input, __global float *restrict pyramid, SiftBlur blur)
+{
+  __local Line line;
+  Tile tile = tile_of_group (sift_next_octave (blur.octave), SIFT_SEED_COLUMNS, 1, false);
+  SiftOctave next = tile.octave;
+  int item = get_local_id (0), x = tile.left + item;
+
+  fill_line (&line, input, &blur, blur.octave, 2 * tile.left, 2 * tile.top, 2 * SIFT_SEED_COLUMNS);
+  if (item < SIFT_SEED_COLUMNS && x < next.width)
+    pyramid[next.offset + tile.top * next.stride + x] =
+        convolve_line (&line, blur.radius, 2 * item);
 }
 
 #endif

@@ -56,7 +56,7 @@ refine (Blocks blocks, const SiftSearch *search, SiftOctave octave, int x, int y
 
 #if CVCL_GPU
 
-#define ROWS SIFT_EXTREMA_ROWS (LAYERS)
+#define ROWS SIFT_EXTREMA_ROWS
 
 /* For each searched layer: a pixel's difference, and the range over the 3 x 3 differences that lie
  * around it in its row and across the layers. */
@@ -92,11 +92,11 @@ load_slice (__global const float *pixel, uint plane)
 
 /* Grid: a group for each SIFT_EXTREMA_GROUP x ROWS pixels. An item walks down a column and notes
  * its extrema as bits, so that the lanes of a warp refine theirs together afterwards. */
-__kernel GROUP_SIZE (SIFT_EXTREMA_GROUP, 1) void
-sift_extrema (__global const float *restrict pyramid, SiftSearch search, __global uint *tally,
-    __global ulong *keys)
+__kernel
+GROUP_SIZE (SIFT_EXTREMA_GROUP, 1) void sift_extrema (__global const float *restrict pyramid,
+    SiftSearch search, __global uint *tally, __global ulong *keys)
 {
-  Tile tile = tile_of_group (search.first, SIFT_EXTREMA_GROUP, ROWS);
+  Tile tile = tile_of_group (search.first, SIFT_EXTREMA_GROUP, ROWS, false);
   SiftOctave octave = tile.octave;
   int x = tile.left + get_local_id (0), top = max (tile.top, SIFT_BORDER);
   int bottom = min (tile.top + ROWS, octave.height - SIFT_BORDER);
@@ -109,7 +109,7 @@ sift_extrema (__global const float *restrict pyramid, SiftSearch search, __globa
   Slice here = load_slice (pixel, search.plane);
   ulong found = 0;
 
-#pragma unroll 2
+#pragma unroll 1
   for (int row = 0; row < bottom - top; row++) {
     Slice below = load_slice (pixel += octave.stride, search.plane);
     uint layers = 0;
@@ -120,7 +120,8 @@ sift_extrema (__global const float *restrict pyramid, SiftSearch search, __globa
       float low = fmin (fmin (above.low[i], here.low[i]), below.low[i]);
       float own = here.own[i];
 
-      layers |= (uint) ((fabs (own) > search.min_difference) & (own == (own > 0 ? high : low))) << i;
+      layers |= (uint) ((fabs (own) > search.min_difference) & (own == (own > 0 ? high : low)))
+          << i;
     }
     found |= (ulong) layers << row * LAYERS;
     above = here;
@@ -131,8 +132,8 @@ sift_extrema (__global const float *restrict pyramid, SiftSearch search, __globa
     int bit = 63 - clz (found);
 
     found ^= 1UL << bit;
-    refine ((Blocks){ pyramid, tally, keys }, &search, octave, x, top + bit / LAYERS,
-        1 + bit % LAYERS);
+    refine (
+        (Blocks){ pyramid, tally, keys }, &search, octave, x, top + bit / LAYERS, 1 + bit % LAYERS);
   }
 }
 
@@ -164,13 +165,22 @@ load_row (Row *row, __global const float *left, int from, int to, long stride, l
   }
 }
 
+/* any(), without a branch for each lane. */
+INLINE bool
+any_lane (int8 mask)
+{
+  long2 halves = as_long2 (mask.lo | mask.hi);
+
+  return halves.x | halves.y;
+}
+
 /* The largest of `peak` and three neighbouring differences, after flipping their signs. */
 INLINE float8
 raise_peak (float8 peak, const float *centre, int8 flip)
 {
 #pragma unroll
   for (int i = -1; i <= 1; i++) {
-    float8 value = as_float8 (as_int8 (vload8 (0, centre + i)) ^ flip);
+    float8 value = as_float8 (as_int8 (LOAD (__private, float, 8, centre + i)) ^ flip);
 
     peak = value > peak ? value : peak;
   }
@@ -184,7 +194,7 @@ find_extrema (Row *const *rows, int layer, long at, float min_difference)
   float8 own = rows[1]->blocks[layer][at / 8], size = fabs (own);
   int8 flip = as_int8 (own) & INT_MIN, found = size > min_difference;
 
-  if (!any (found))
+  if (!any_lane (found))
     return 0;
 
   float8 peak = size;
@@ -193,7 +203,7 @@ find_extrema (Row *const *rows, int layer, long at, float min_difference)
     found &= raise_peak (peak, rows[y]->pixels[layer] + at, flip) == size;
   found &= as_float8 (as_int8 (rows[1]->blocks[layer - 1][at / 8]) ^ flip) <= size;
   found &= as_float8 (as_int8 (rows[1]->blocks[layer + 1][at / 8]) ^ flip) <= size;
-  if (!any (found))
+  if (!any_lane (found))
     return 0;
 
   for (int y = 0; y < 3; y++) {
@@ -204,11 +214,10 @@ find_extrema (Row *const *rows, int layer, long at, float min_difference)
 }
 
 /* Grid: an item for each COLUMNS x SIFT_CPU_ROWS pixels. */
-__kernel GROUP_SIZE (1, 1) void
-sift_extrema (__global const float *restrict pyramid, SiftSearch search, __global uint *tally,
-    __global ulong *keys)
+__kernel GROUP_SIZE (1, 1) void sift_extrema (__global const float *restrict pyramid,
+    SiftSearch search, __global uint *tally, __global ulong *keys)
 {
-  Tile tile = tile_of_group (search.first, COLUMNS, SIFT_CPU_ROWS);
+  Tile tile = tile_of_group (search.first, COLUMNS, SIFT_CPU_ROWS, false);
   SiftOctave octave = tile.octave;
   int top = max (tile.top, SIFT_BORDER);
   int bottom = min (tile.top + SIFT_CPU_ROWS, octave.height - SIFT_BORDER);
@@ -227,13 +236,13 @@ sift_extrema (__global const float *restrict pyramid, SiftSearch search, __globa
         int8 found = find_extrema (rows, layer, block + 8, search.min_difference);
         int lanes[8];
 
-        if (!any (found))
+        if (!any_lane (found))
           continue;
         vstore8 (found, 0, lanes);
         for (int i = 0; i < min (8, columns - (int) block); i++)
           if (lanes[i] && tile.left + block + i >= SIFT_BORDER)
-            refine ((Blocks){ pyramid, tally, keys }, &search, octave, tile.left + block + i, y,
-                layer);
+            refine (
+                (Blocks){ pyramid, tally, keys }, &search, octave, tile.left + block + i, y, layer);
       }
   }
 }

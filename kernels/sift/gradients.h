@@ -1,21 +1,18 @@
-/* Gradients around a keypoint. The arithmetic is written once, for `floats`: one pixel on a GPU, and
- * eight neighbouring pixels of a row on a CPU. */
+/* Gradients around a keypoint. The arithmetic is written once, for `floats`: one pixel on a GPU,
+ * and eight neighbouring pixels of a row on a CPU. */
 
 #include "kernels/sift/pyramid.h"
 
 #if CVCL_GPU
 typedef float floats;
 typedef int ints;
-#define LOAD_FLOATS(address) (*(address))
 #define TO_INTS convert_int
 #define TO_FLOATS convert_float
 #else
 typedef float8 floats;
 typedef int8 ints;
-#define LOAD_FLOATS(address) vload8 (0, address)
 #define TO_INTS convert_int8
 #define TO_FLOATS convert_float8
-#define LANE_OFFSETS ((float8) (0, 1, 2, 3, 4, 5, 6, 7))
 #endif
 
 /* No gradient of pixels from 0 to 255 is longer. */
@@ -24,6 +21,7 @@ typedef int8 ints;
 #if CVCL_GPU
 #define larger fmax
 #define smaller fmin
+#define positive_part(x) clamp (x, 0.0f, 1.0f) /* of at most 1; free on most GPUs */
 #define quick_divide native_divide
 #define quick_sqrt native_sqrt
 #define decay(t) native_exp (-(t))
@@ -41,6 +39,15 @@ smaller (floats a, floats b)
   return a < b ? a : b;
 }
 
+INLINE float
+sum_lanes (floats value)
+{
+  float4 sum = value.lo + value.hi;
+
+  return (sum.x + sum.z) + (sum.y + sum.w);
+}
+
+#define positive_part(x) larger (x, 0)
 #define quick_divide(a, b) ((a) / (b))
 #define quick_sqrt sqrt
 
@@ -79,15 +86,9 @@ typedef struct {
   floats magnitude, turn;
 } Gradient;
 
-/* `inside` is false for lanes past the end of a row's span, which may hold anything. */
 INLINE Gradient
-gradient_at (__global const float *pixel, int stride, ints inside)
+to_polar (floats x, floats y)
 {
-  floats x = LOAD_FLOATS (pixel + 1) - LOAD_FLOATS (pixel - 1);
-  floats y = LOAD_FLOATS (pixel - stride) - LOAD_FLOATS (pixel + stride);
-
-  x = inside ? x : 0;
-  y = inside ? y : 0;
   return (Gradient){ quick_sqrt (x * x + y * y), direction (x, y) };
 }
 
@@ -104,10 +105,98 @@ window_around (SiftSite site, int radius)
     max (-radius, 1 - site.y), min (radius, site.height - 2 - site.y) };
 }
 
-/* Keypoints come strongest first, so each lies somewhere else in memory. */
-INLINE void
-fetch_span (__global const float *row, int left, int right)
+#if CVCL_GPU
+
+INLINE Gradient
+gradient_at (__global const float *pixel, int stride)
 {
-  for (int x = left - 1; x < right + 17; x += 16)
-    fetch_early (row + min (x, right + 1));
+  return to_polar (pixel[1] - pixel[-1], pixel[-stride] - pixel[stride]);
 }
+
+#else
+
+/* Keypoints come strongest first, so each lies somewhere else in memory. While a CPU works on one,
+ * it fetches the window of the next, a cache line for each step. */
+typedef struct {
+  __global const float *row, *last_row;
+  long at, width, stride;
+} Lookahead;
+
+INLINE Lookahead
+look_at (__global const float *centre, int stride, Window window)
+{
+  __global const float *left = centre + window.left - 1;
+  long misfit = (size_t) left / sizeof (float) % 16;
+
+  return (Lookahead){ left - misfit + (window.top - 1) * stride,
+    left - misfit + (window.bottom + 1) * stride, 0, window.right - window.left + 3 + misfit,
+    stride };
+}
+
+INLINE void
+look_further (Lookahead *ahead)
+{
+  bool wraps = ahead->at + 16 >= ahead->width;
+
+  fetch_early (ahead->row + ahead->at);
+  ahead->at = wraps ? 0 : ahead->at + 16;
+  ahead->row += wraps & (ahead->row < ahead->last_row) ? ahead->stride : 0;
+}
+
+/* A CPU packs the pixels of several rows, and then works on them in short loops. No lane is idle,
+ * and no loop waits on a long chain of results. */
+#define PACK_ENOUGH 256
+#define PACK_BLOCKS ((PACK_ENOUGH + SIFT_MAX_SPAN) / 8 + 2)
+
+typedef struct {
+  float8 x[PACK_BLOCKS], y[PACK_BLOCKS]; /* from the site */
+  float8 first[PACK_BLOCKS], second[PACK_BLOCKS]; /* of the gradient */
+} Pack;
+
+INLINE float8
+load_pixels (__global const float *pixels)
+{
+  return LOAD (__global, float, 8, pixels);
+}
+
+INLINE void
+pack_block (Pack *pack, long at, float8 x, float8 y, float8 first, float8 second)
+{
+  *(Loose_float8 *) ((float *) pack->x + at) = x;
+  *(Loose_float8 *) ((float *) pack->y + at) = y;
+  *(Loose_float8 *) ((float *) pack->first + at) = first;
+  *(Loose_float8 *) ((float *) pack->second + at) = second;
+}
+
+/* Appends columns `left` to `right` of row `y` to `count` pixels, and returns the new count. */
+INLINE int
+pack_row (
+    Pack *pack, int count, __global const float *site, long stride, int y, int left, int right)
+{
+  __global const float *pixel = site + y * stride + left;
+  float8 x = (float) left + (float8) (0, 1, 2, 3, 4, 5, 6, 7);
+
+  for (long i = 0; i <= right - left; i += 8, pixel += 8, x += 8)
+    pack_block (pack, count + i, x, y, load_pixels (pixel + 1) - load_pixels (pixel - 1),
+        load_pixels (pixel - stride) - load_pixels (pixel + stride));
+  return count + max (right - left + 1, 0);
+}
+
+/* Turns the gradients into magnitude and direction, and returns the number of blocks. */
+INLINE int
+close_pack (Pack *pack, int count, Lookahead *ahead)
+{
+  int blocks = (count + 7) / 8;
+
+  pack_block (pack, count, 0, 0, 0, 0);
+  for (int i = 0; i < blocks; i++) {
+    Gradient gradient = to_polar (pack->first[i], pack->second[i]);
+
+    look_further (ahead);
+    pack->first[i] = gradient.magnitude;
+    pack->second[i] = gradient.turn;
+  }
+  return blocks;
+}
+
+#endif

@@ -27,7 +27,9 @@ locate (__global const float *pyramid, const SiftSearch *search, ulong key,
     octave = sift_next_octave (octave);
   within -= octave.offset;
 
-  float3 offset = fit_quadratic (pyramid + at, octave.stride, search->plane).offset;
+  /* The compiler may round this fit otherwise than the one that accepted the keypoint. */
+  float3 offset =
+      fmin (fmax (fit_quadratic (pyramid + at, octave.stride, search->plane).offset, -0.5f), 0.5f);
   SiftSite site = { at, within % octave.stride, within / octave.stride, octave.width, octave.height,
     octave.stride, search->sigma * exp2 ((layer + offset.z) / search->layers) };
 
@@ -70,45 +72,41 @@ smooth (__local const float *bins, int i)
       4 * (bins[(i + BINS - 1) % BINS] + bins[(i + 1) % BINS]) + 6 * bins[i];
 }
 
-/* Two equal bins make one peak, and a level histogram gives the angle 0: every keypoint yields a
- * point, so the strongest N keypoints hold the strongest N points. */
-INLINE void
-write_angles (__local const float *bins, __global SiftKeypoint *keypoints, uint index,
-    __global uint *tally)
+/* The angle of the peak at a bin, or -1 if there is none. Two equal bins make one peak. */
+INLINE float
+peak_at (__local const float *bins, int i, float highest)
 {
-  __global SiftKeypoint *keypoint = keypoints + index;
-  float highest = 0, before = bins[BINS - 1], here = bins[0];
-  uint count = 0;
+  float before = bins[(i + BINS - 1) % BINS], here = bins[i], after = bins[(i + 1) % BINS];
 
-  for (int i = 0; i < BINS; i++)
-    highest = fmax (highest, bins[i]);
-  for (int i = 0; i < BINS; i++) {
-    float after = bins[i + 1 < BINS ? i + 1 : 0];
+  if (here < PEAK_RATIO * highest || here <= before || here < after)
+    return -1;
 
-    if (here >= PEAK_RATIO * highest && here > before && here >= after) {
-      float turn = (i + 0.5f * (before - after) / ((before - here) + (after - here))) / BINS;
+  float turn = (i + 0.5f * (before - after) / ((before - here) + (after - here))) * (1.0f / BINS);
+  return turn < 0 ? turn + 1 : turn;
+}
 
-      keypoint->turns[count++] = turn < 0 ? turn + 1 : turn;
-    }
-    before = here;
-    here = after;
-  }
-  if (count == 0)
-    keypoint->turns[count++] = 0;
-  keypoint->n_angles = count;
-  atomic_add (&tally[SIFT_TALLY_ANGLES + index / SIFT_LIST_GROUP], count);
+/* A level histogram gives the angle 0. Thus every keypoint yields a point, and the strongest N
+ * keypoints hold the strongest N points. */
+INLINE void
+close_angles (__global SiftKeypoint *keypoints, uint index, uint n_angles, __global uint *tally)
+{
+  if (n_angles == 0)
+    keypoints[index].turns[n_angles++] = 0;
+  keypoints[index].n_angles = n_angles;
+  atomic_add (&tally[SIFT_TALLY_ANGLES + index / SIFT_LIST_GROUP], n_angles);
 }
 
 #if CVCL_GPU
 
 /* Grid: any number of groups, each taking a keypoint at a time. The histogram is summed in
  * integers, so the order of the additions does not matter. */
-__kernel GROUP_SIZE (SIFT_ORIENT_GROUP, 1) void
-sift_orient (__global const float *restrict pyramid, SiftSearch search, __global uint *tally,
-    __global const ulong *keys, __global SiftKeypoint *keypoints)
+__kernel
+GROUP_SIZE (SIFT_ORIENT_GROUP, 1) void sift_orient (__global const float *restrict pyramid,
+    SiftSearch search, __global uint *tally, __global const ulong *keys,
+    __global SiftKeypoint *keypoints)
 {
   __local uint copies[BINS * COPIES];
-  __local float bins[BINS], smoothed[BINS];
+  __local float bins[BINS], smoothed[SIFT_ORIENT_GROUP];
   uint count = count_keypoints (tally, &search);
   int item = get_local_id (0);
 
@@ -126,7 +124,7 @@ sift_orient (__global const float *restrict pyramid, SiftSearch search, __global
     for (int i = item; i < area; i += SIFT_ORIENT_GROUP) {
       int row = (int) ((i + 0.5f) * per_column);
       int x = window.left + i - row * columns, y = window.top + row;
-      Gradient gradient = gradient_at (pyramid + site.at + (y * site.stride + x), site.stride, 1);
+      Gradient gradient = gradient_at (pyramid + site.at + (y * site.stride + x), site.stride);
 
       atomic_add (&copies[nearest_bin (gradient.turn) * COPIES + item % COPIES],
           (uint) (gradient.magnitude * scale * decay ((x * x + y * y) * falloff) + 0.5f));
@@ -141,65 +139,86 @@ sift_orient (__global const float *restrict pyramid, SiftSearch search, __global
       bins[item] = sum;
     }
     barrier (CLK_LOCAL_MEM_FENCE);
-    if (item < BINS)
-      smoothed[item] = smooth (bins, item);
-    barrier (CLK_LOCAL_MEM_FENCE);
+
+    smoothed[item] = item < BINS ? smooth (bins, item) : 0;
+
+    float highest = group_max_float (smoothed[item], (__local float *) copies);
+    float turn = item < BINS ? peak_at (smoothed, item, highest) : -1;
+    uint n_angles, slot = group_scan (turn >= 0, copies, &n_angles);
+
+    if (turn >= 0)
+      keypoints[index].turns[slot] = turn;
     if (item == 0)
-      write_angles (smoothed, keypoints, index, tally);
+      close_angles (keypoints, index, n_angles, tally);
   }
 }
 
 #else
 
 INLINE void
-gather_directions (__global const float *pyramid, SiftSite site, __local float *bins)
+add_pack (Pack *pack, int count, float falloff, float (*copies)[COPIES], Lookahead *ahead)
 {
-  Window window = orientation_window (site);
-  float falloff = orientation_falloff (site), copies[BINS][COPIES] = { { 0 } };
+  int blocks = close_pack (pack, count, ahead);
 
-  for (int y = window.top; y <= window.bottom; y++)
-    for (int left = window.left; left <= window.right; left += 8) {
-      floats x = left + LANE_OFFSETS;
-      Gradient gradient = gradient_at (
-          pyramid + site.at + (y * site.stride + left), site.stride, x <= (float) window.right);
-      float weights[8];
-      int targets[8];
-
-      vstore8 (gradient.magnitude * decay ((x * x + (float) (y * y)) * falloff), 0, weights);
-      vstore8 (nearest_bin (gradient.turn), 0, targets);
-#pragma unroll
-      for (int i = 0; i < 8; i++)
-        copies[(uint) targets[i]][i] += weights[i];
-    }
-
-  for (int i = 0; i < BINS; i++) {
-    float4 sum = vload4 (0, copies[i]) + vload4 (1, copies[i]);
-
-    bins[i] = (sum.x + sum.z) + (sum.y + sum.w);
+  for (int i = 0; i < blocks; i++) {
+    look_further (ahead);
+    pack->first[i] *= decay ((pack->x[i] * pack->x[i] + pack->y[i] * pack->y[i]) * falloff);
+    pack->second[i] = as_float8 (nearest_bin (pack->second[i]));
   }
+  for (int i = 0; i < blocks; i++)
+#pragma unroll
+    for (int j = 0; j < 8; j++)
+      copies[as_uint (((float *) &pack->second[i])[j])][j] += ((float *) &pack->first[i])[j];
+}
+
+INLINE void
+gather_directions (__global const float *pyramid, SiftSite site, SiftSite next, __local float *bins)
+{
+  Lookahead ahead = look_at (pyramid + next.at, next.stride, orientation_window (next));
+  Window window = orientation_window (site);
+  float copies[BINS][COPIES] = { { 0 } };
+  Pack pack;
+
+  for (int y = window.top, count = 0; y <= window.bottom; y++) {
+    count = pack_row (&pack, count, pyramid + site.at, site.stride, y, window.left, window.right);
+    if (count >= PACK_ENOUGH || y == window.bottom) {
+      add_pack (&pack, count, orientation_falloff (site), copies, &ahead);
+      count = 0;
+    }
+  }
+  for (int i = 0; i < BINS; i++)
+    bins[i] = sum_lanes (LOAD (__private, float, 8, copies[i]));
 }
 
 /* Grid: an item for each SIFT_CPU_RUN keypoints. */
-__kernel GROUP_SIZE (1, 1) void
-sift_orient (__global const float *restrict pyramid, SiftSearch search, __global uint *tally,
-    __global const ulong *keys, __global SiftKeypoint *keypoints)
+__kernel GROUP_SIZE (1, 1) void sift_orient (__global const float *restrict pyramid,
+    SiftSearch search, __global uint *tally, __global const ulong *keys,
+    __global SiftKeypoint *keypoints)
 {
   __local float bins[BINS], smoothed[BINS];
   uint first = get_global_id (0) * SIFT_CPU_RUN;
   uint end = min (first + SIFT_CPU_RUN, count_keypoints (tally, &search));
 
+  for (uint index = first; index < end; index++)
+    locate (pyramid, &search, keys[index], keypoints + index);
   for (uint index = first; index < end; index++) {
-    SiftSite site = locate (pyramid, &search, keys[index], keypoints + index);
-    Window window = orientation_window (site);
+    float highest = 0;
+    uint n_angles = 0;
 
-    for (int y = window.top - 1; y <= window.bottom + 1; y++)
-      fetch_span (pyramid + site.at + y * site.stride, window.left, window.right);
-  }
-  for (uint index = first; index < end; index++) {
-    gather_directions (pyramid, keypoints[index].site, bins);
-    for (int i = 0; i < BINS; i++)
+    gather_directions (
+        pyramid, keypoints[index].site, keypoints[min (index + 1, end - 1)].site, bins);
+#pragma unroll
+    for (int i = 0; i < BINS; i++) {
       smoothed[i] = smooth (bins, i);
-    write_angles (smoothed, keypoints, index, tally);
+      highest = smoothed[i] > highest ? smoothed[i] : highest;
+    }
+    for (int i = 0; i < BINS; i++) {
+      float turn = peak_at (smoothed, i, highest);
+
+      if (turn >= 0)
+        keypoints[index].turns[n_angles++] = turn;
+    }
+    close_angles (keypoints, index, n_angles, tally);
   }
 }
 
@@ -207,9 +226,10 @@ sift_orient (__global const float *restrict pyramid, SiftSearch search, __global
 
 /* Writes a patch and a point (five floats, after the totals) for each angle.
  * Grid: an item for each keypoint that there is room for. */
-__kernel GROUP_SIZE (SIFT_LIST_GROUP, 1) void
-sift_list (SiftSearch search, __global const uint *tally, __global const SiftKeypoint *keypoints,
-    __global SiftPatch *patches, __global SiftTotals *totals)
+__kernel
+GROUP_SIZE (SIFT_LIST_GROUP, 1) void sift_list (SiftSearch search, __global const uint *tally,
+    __global const SiftKeypoint *keypoints, __global SiftPatch *patches,
+    __global SiftTotals *totals)
 {
   __local uint scratch[SIFT_LIST_GROUP];
   uint count = count_keypoints (tally, &search), index = get_global_id (0), earlier = 0, own;
@@ -229,9 +249,9 @@ sift_list (SiftSearch search, __global const uint *tally, __global const SiftKey
     *totals = (SiftTotals){ tally[SIFT_TALLY_KEYPOINTS], earlier + own };
   for (uint i = 0; i < n_angles && slot < search.max_points; i++, slot++) {
     __global float *point = (__global float *) (totals + 1) + 5 * slot;
-    float angle = 360 * (1 - keypoint->turns[i]);
+    float turn = keypoint->turns[i], angle = 360 * (1 - turn);
 
-    patches[slot] = (SiftPatch){ keypoint->site, keypoint->turns[i] };
+    patches[slot] = (SiftPatch){ keypoint->site, turn, cospi (2 * turn), sinpi (2 * turn) };
     point[0] = keypoint->x;
     point[1] = keypoint->y;
     point[2] = keypoint->size;

@@ -1,6 +1,7 @@
 /* Finding one's way in the pyramid. */
 
 #include "kernels/common/device.h"
+#include "kernels/primitives/vector.h"
 #include "kernels/sift/shared.h"
 
 typedef struct {
@@ -10,9 +11,9 @@ typedef struct {
 
 /* The tile of this work-group. Groups count through the tiles of `octave`, then of the next. */
 INLINE Tile
-tile_of_group (SiftOctave octave, int columns, int rows)
+tile_of_group (SiftOctave octave, int columns, int rows, bool backwards)
 {
-  int tile = get_group_id (0);
+  int tile = backwards ? get_num_groups (0) - 1 - get_group_id (0) : get_group_id (0);
 
   while (tile >= sift_count_tiles (octave, columns, rows)) {
     tile -= sift_count_tiles (octave, columns, rows);

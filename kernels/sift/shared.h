@@ -8,6 +8,7 @@
 
 #define SIFT_BORDER 5 /* pixels at the edge of an octave that hold no keypoints */
 #define SIFT_MAX_RADIUS 143 /* of a blur */
+#define SIFT_MAX_SPAN 304 /* pixels across a patch, at the largest sigma */
 #define SIFT_MAX_ANGLES 18 /* every other bin of the orientation histogram */
 #define SIFT_LENGTH 128
 #define SIFT_GLOH_LENGTH 272
@@ -17,8 +18,9 @@
 #define SIFT_BLUR_ROWS 24
 #define SIFT_BLUR_MAX_UNROLLED 16 /* the largest radius of the fast kernel */
 #define SIFT_BLUR_HALO(radius) ((radius) <= 8 ? 8 : 16)
+#define SIFT_SEED_COLUMNS 96
 #define SIFT_EXTREMA_GROUP 128
-#define SIFT_EXTREMA_ROWS(layers) ((layers) <= 4 ? 16 : 8)
+#define SIFT_EXTREMA_ROWS 8 /* times the layers, at most 64 */
 #define SIFT_ORIENT_GROUP 64
 #define SIFT_DESCRIBE_GROUP 128
 
@@ -52,6 +54,7 @@ typedef struct {
   int source, luma_stride;
   unsigned from, to; /* where the two planes start */
   int seeds_next; /* whether the even pixels become layer 0 of the next octave */
+  int backwards; /* whether to start with the last tile, which a cache may still hold */
   int radius;
   float taps[SIFT_MAX_RADIUS + 1]; /* from the centre outwards */
 } SiftBlur;
@@ -84,7 +87,7 @@ typedef struct {
 /* A keypoint with one of its angles: what a descriptor is made from. */
 typedef struct {
   SiftSite site;
-  float turn;
+  float turn, cosine, sine;
 } SiftPatch;
 
 /* Precedes the points in the block that the host reads. Both count what did not fit, too. */

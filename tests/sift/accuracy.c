@@ -100,7 +100,7 @@ test_settings (void)
   g_autoptr (TestImage) part = test_image_crop (portrait, 0, 200, 512, 300);
 
   for (gsize i = 0; i < (g_test_thorough () ? G_N_ELEMENTS (settings) : 2); i++)
-    compare_with_opencv (part, settings[i], 20);
+    compare_with_opencv (i < 2 ? part : portrait, settings[i], 20);
 }
 
 static void

@@ -294,8 +294,8 @@ test_pyramid_limit (void)
 static void
 test_point_limit (void)
 {
-  g_autoptr (TestImage) board = checkerboard (7200, 6000, 6);
-  g_autoptr (TestRig) rig = test_rig_new ("cvclsift descriptor=none");
+  g_autoptr (TestImage) board = checkerboard (3900, 3000, 3);
+  g_autoptr (TestRig) rig = test_rig_new ("cvclsift descriptor=none upscale=false sigma=0.7");
   g_autoptr (GError) error = refusal (rig, board);
 
   test_assert_says (error, "the limit is 4194304. Set max-features");

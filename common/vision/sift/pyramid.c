@@ -7,6 +7,9 @@ extern const char cvcl_source_sift_blur_cpu[], cvcl_source_sift_blur_gpu[];
 /* The blur that a frame is taken to have already. */
 #define CAMERA_SIGMA 0.5
 
+/* On a GPU, the blurs of an octave with fewer pixels take less time than their launches. */
+#define SMALL_OCTAVE 1000000
+
 typedef struct {
   SiftBlur blur;
   CvclProgram *program;
@@ -16,6 +19,7 @@ typedef struct {
 struct CvclBlurs {
   CvclBatch *batch;
   Step steps[CVCL_SIFT_MAX_LAYERS + 3]; /* step n makes layer n */
+  Step shortcut; /* from layer 0 straight to the next octave; only on a GPU */
 };
 
 CvclPyramidLayout
@@ -31,7 +35,8 @@ cvcl_pyramid_layout (gint width, gint height, gint layers, gboolean upscale)
 
   for (; MIN (octave.width, octave.height) > 2 * SIFT_BORDER; layout.n_octaves++)
     octave = sift_next_octave (octave);
-  /* Modulo a page, planes start 640 bytes apart, and so a pixel's layers in different cache sets. */
+  /* Modulo a page, planes start 640 bytes apart, and so a pixel's layers in different cache sets.
+   */
   layout.plane = GST_ROUND_UP_N ((guint64) octave.offset, 1024) + 160;
   layout.floats = layout.plane * (layers + 3);
   return layout;
@@ -88,6 +93,37 @@ prepare_step (CvclBatch *batch, Step *step, SiftSource source, gdouble sigma)
         gpu ? cvcl_source_sift_blur_gpu : cvcl_source_sift_blur_cpu, options, &batch->error);
 }
 
+/* Makes `blur` do the work of `next` as well. With mirrored borders, that is exact. */
+static void
+compose (SiftBlur *blur, const SiftBlur *next)
+{
+  const SiftBlur first = *blur;
+
+  blur->radius += next->radius;
+  g_assert (blur->radius <= SIFT_MAX_RADIUS);
+  for (gint k = 0; k <= blur->radius; k++) {
+    gdouble sum = 0;
+
+    for (gint j = MAX (-next->radius, k - first.radius); j <= MIN (next->radius, k + first.radius);
+         j++)
+      sum += (gdouble) next->taps[ABS (j)] * first.taps[ABS (k - j)];
+    blur->taps[k] = (gfloat) sum;
+  }
+}
+
+static void
+prepare_shortcut (CvclBlurs *self, gint layers)
+{
+  CvclBatch *batch = self->batch;
+  g_autofree gchar *options = g_strdup_printf ("-DSOURCE=%d", SIFT_FROM_LAYER);
+
+  self->shortcut.blur = self->steps[1].blur;
+  for (gint layer = 2; layer <= layers; layer++)
+    compose (&self->shortcut.blur, &self->steps[layer].blur);
+  self->shortcut.program =
+      cvcl_program_new (batch->context, cvcl_source_sift_blur_gpu, options, &batch->error);
+}
+
 CvclBlurs *
 cvcl_blurs_new (CvclBatch *batch, gint layers, gdouble sigma, gboolean upscale)
 {
@@ -100,15 +136,37 @@ cvcl_blurs_new (CvclBatch *batch, gint layers, gdouble sigma, gboolean upscale)
   for (gint layer = 1; layer < layers + 3; layer++)
     prepare_step (batch, &self->steps[layer], SIFT_FROM_LAYER,
         sigma * pow (ratio, layer - 1) * sqrt (ratio * ratio - 1));
+  if (batch->device->gpu_shapes && cvcl_batch_ok (batch))
+    prepare_shortcut (self, layers);
   return self;
 }
 
 void
 cvcl_blurs_free (CvclBlurs *self)
 {
-  for (gsize i = 0; self && i < G_N_ELEMENTS (self->steps); i++)
+  if (!self)
+    return;
+  for (gsize i = 0; i < G_N_ELEMENTS (self->steps); i++)
     cvcl_program_free (self->steps[i].program);
+  cvcl_program_free (self->shortcut.program);
   g_free (self);
+}
+
+static gboolean
+is_small (const CvclBlurs *self, SiftOctave octave)
+{
+  return self->shortcut.program && octave.width * octave.height < SMALL_OCTAVE;
+}
+
+static void
+run_shortcut (CvclBlurs *self, SiftOctave octave, CvclMem *pyramid)
+{
+  gsize tiles = sift_count_tiles (sift_next_octave (octave), SIFT_SEED_COLUMNS, 1);
+
+  self->shortcut.blur.octave = octave;
+  cvcl_batch_run (self->batch, self->shortcut.program, "sift_seed",
+      CVCL_GRID_1D (tiles * SIFT_BLUR_GROUP, SIFT_BLUR_GROUP), CVCL_MEM (pyramid),
+      CVCL_MEM (pyramid), CVCL_VALUE (self->shortcut.blur));
 }
 
 /* Makes one layer of `count` octaves. */
@@ -122,7 +180,9 @@ run_step (CvclBlurs *self, const CvclPyramidLayout *layout, gint layer, SiftOcta
   step->blur.octave = octave;
   step->blur.from = MAX (layer - 1, 0) * layout->plane;
   step->blur.to = layer * layout->plane;
-  step->blur.seeds_next = layer == layout->layers && octave.index + 1 < layout->n_octaves;
+  step->blur.seeds_next =
+      layer == layout->layers && !is_small (self, octave) && octave.index + 1 < layout->n_octaves;
+  step->blur.backwards = (layout->layers - layer) % 2 == 0;
   cvcl_batch_run (self->batch, step->program, "sift_blur",
       CVCL_GRID_1D (tiles * step->group, step->group), CVCL_MEM (input), CVCL_MEM (pyramid),
       CVCL_VALUE (step->blur));
@@ -136,9 +196,17 @@ cvcl_blurs_run (
 
   self->steps[0].blur.luma_stride = luma->stride;
   run_step (self, layout, 0, octave, 1, luma->mem, pyramid);
-  for (; octave.index < layout->n_octaves; octave = sift_next_octave (octave))
+  for (; octave.index < layout->n_octaves && !is_small (self, octave);
+       octave = sift_next_octave (octave))
     for (gint layer = 1; layer <= layout->layers; layer++)
       run_step (self, layout, layer, octave, 1, pyramid, pyramid);
+
+  /* Once each small octave has its layer 0, one launch makes a layer of them all. */
+  for (SiftOctave small = octave; small.index + 1 < layout->n_octaves;
+       small = sift_next_octave (small))
+    run_shortcut (self, small, pyramid);
+  for (gint layer = 1; layer <= layout->layers; layer++)
+    run_step (self, layout, layer, octave, layout->n_octaves - octave.index, pyramid, pyramid);
   /* No octave waits for the last two layers, so one launch makes each for all octaves. */
   for (gint layer = layout->layers + 1; layer < layout->layers + 3; layer++)
     run_step (self, layout, layer, layout->first, layout->n_octaves, pyramid, pyramid);

@@ -15,7 +15,7 @@
 #include "meta/features-private.h"
 
 extern const char cvcl_source_sift_extrema[], cvcl_source_sift_orient[],
-    cvcl_source_sift_describe[];
+    cvcl_source_sift_describe_cpu[], cvcl_source_sift_describe_gpu[];
 
 #define PIXELS_PER_POINT 128 /* for the first guess at the room needed */
 #define MIN_ROOM 1024
@@ -91,7 +91,8 @@ cvcl_sift_configure (CvclSift *self, const CvclSiftParams *params, GError **erro
   self->extrema = build (batch, cvcl_source_sift_extrema, layers);
   self->orient = build (batch, cvcl_source_sift_orient, NULL);
   if (params->descriptor != CVCL_SIFT_DESCRIPTOR_NONE)
-    self->describe = build (batch, cvcl_source_sift_describe,
+    self->describe = build (batch,
+        batch->device->gpu_shapes ? cvcl_source_sift_describe_gpu : cvcl_source_sift_describe_cpu,
         params->descriptor == CVCL_SIFT_DESCRIPTOR_GLOH ? "-DGLOH=1" : "-DGLOH=0");
   return cvcl_batch_flush (batch, error);
 }
@@ -149,8 +150,8 @@ tally_bytes (const SiftSearch *search)
 
 /* Returns the block for the descriptors, if there are any. Errors go to the batch. */
 static CvclMem *
-reserve (
-    CvclSift *self, const CvclImage *luma, const CvclPyramidLayout *layout, const SiftSearch *search)
+reserve (CvclSift *self, const CvclImage *luma, const CvclPyramidLayout *layout,
+    const SiftSearch *search)
 {
   CvclBatch *batch = self->batch;
   gsize n_points = search->max_points, descriptor_bytes = n_points * descriptor_length (self);
@@ -194,8 +195,7 @@ extrema_grid (const CvclDevice *device, const CvclPyramidLayout *layout)
   gboolean gpu = device->gpu_shapes;
   gsize group = gpu ? SIFT_EXTREMA_GROUP : 1;
   gsize tiles = cvcl_pyramid_count_tiles (layout->first, layout->n_octaves,
-      gpu ? SIFT_EXTREMA_GROUP : SIFT_CPU_COLUMNS,
-      gpu ? SIFT_EXTREMA_ROWS (layout->layers) : SIFT_CPU_ROWS);
+      gpu ? SIFT_EXTREMA_GROUP : SIFT_CPU_COLUMNS, gpu ? SIFT_EXTREMA_ROWS : SIFT_CPU_ROWS);
 
   return CVCL_GRID_1D (tiles * group, group);
 }
@@ -232,10 +232,9 @@ queue_search (
   if (descriptors)
     cvcl_batch_run (batch, self->describe, "sift_describe",
         keypoint_grid (batch->device, search.max_points, SIFT_DESCRIBE_GROUP),
-        CVCL_MEM (self->pyramid), CVCL_MEM (self->points), CVCL_UINT (search.max_points),
-        CVCL_MEM (self->patches),
+        CVCL_MEM (self->pyramid), CVCL_UINT (search.max_points),
         CVCL_INT (self->params.descriptor == CVCL_SIFT_DESCRIPTOR_ROOTSIFT),
-        CVCL_MEM (descriptors));
+        CVCL_MEM (self->points), CVCL_MEM (self->patches), CVCL_MEM (descriptors));
   cvcl_batch_download (
       batch, self->points, point_bytes (MIN (self->expected_points, search.max_points)));
 }
@@ -282,8 +281,8 @@ collect (
     return NULL;
   self->expected_points = count + count / 4 + MIN_ROOM;
 
-  GBytes *points =
-      g_bytes_new (count ? (SiftTotals *) self->points->host + 1 : NULL, count * sizeof (GstCvclPoint));
+  GBytes *points = g_bytes_new (
+      count ? (SiftTotals *) self->points->host + 1 : NULL, count * sizeof (GstCvclPoint));
   return cvcl_features_new ("sift", settings, points, descriptor_length (self), descriptors);
 }
 
