@@ -8,6 +8,10 @@ c_tests += {
   'icp': {'sources': files('tracking.c'), 'kernels': true},
   'icp-input': {'sources': files('input.c'), 'kernels': true},
   'icp-landmarks': {'sources': files('landmarks.c', 'model.c'), 'kernels': true},
+  'icp-pairing': {'sources': files('pairing.c')},
+  'icp-pipelines': {'sources': files('pipelines.c')},
 }
+
+python_tests += {'icp-python': files('test_icp.py')}
 
 meson.add_devenv({'CVCL_OPEN3D_SCRIPT': meson.project_source_root() / 'tests/bench/icp-open3d.py'})

@@ -1,5 +1,5 @@
-/* The landmark method in plain C and double precision, as the reference on any device. model.py is
- * the same in numpy. */
+/* The landmark method in plain C and double precision, as the reference on any device. test_icp.py
+ * has the same in numpy. */
 #pragma once
 
 #include "icp/tracker.h"
