@@ -1,0 +1,1 @@
+internal_sources += files('fit.c', 'links.c', 'model.c', 'verdict.c')

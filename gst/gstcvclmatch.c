@@ -1,0 +1,299 @@
+/* cvclmatch: finds pictures in the video, or the motion from the previous frame, by matching the
+ * features of a detector upstream. See docs/elements/cvclmatch.md. */
+#include <math.h>
+#include <string.h>
+
+#include "base/gstcvclfilter.h"
+#include "elements.h"
+#include "match/references.h"
+#include "match/upstream.h"
+
+typedef struct {
+  const gchar *reference, *detector;
+  GstCvclNorm norm; /* 0 for auto */
+  CvclMatchRule rule; /* with a max_distance of 0 for no limit */
+  CvclFitParams fit;
+} Params;
+
+static const GEnumValue norm_values[] = {
+  { 0, "Hamming for cvclharris, else L2", "auto" },
+  { GST_CVCL_NORM_L1, "Sum of absolute differences", "l1" },
+  { GST_CVCL_NORM_L2, "Euclidean distance", "l2" },
+  { GST_CVCL_NORM_HAMMING, "Number of differing bits", "hamming" },
+  { 0 },
+};
+
+static const GEnumValue mode_values[] = {
+  { CVCL_MATCH_RATIO, "The nearest, if it is clearly nearer than the second", "ratio" },
+  { CVCL_MATCH_BEST, "The nearest", "best" },
+  { CVCL_MATCH_KNN, "The k nearest", "knn" },
+  { CVCL_MATCH_RADIUS, "All within max-distance", "radius" },
+  { 0 },
+};
+
+static const GEnumValue model_values[] = {
+  { GST_CVCL_MODEL_HOMOGRAPHY, "Any view of a plane", "homography" },
+  { GST_CVCL_MODEL_AFFINE, "Keeps parallel lines parallel", "affine" },
+  { GST_CVCL_MODEL_SIMILARITY, "Rotation, scale and translation", "similarity" },
+  { GST_CVCL_MODEL_NONE, "Report the pairs only", "none" },
+  { 0 },
+};
+
+#define PLAYING GST_PARAM_MUTABLE_PLAYING
+
+static const CvclProperty properties[] = {
+  CVCL_PROP_STRING (Params, reference, "reference",
+      "A picture to find, or a folder of them (unset: the previous analysed frame)", NULL, PLAYING),
+  CVCL_PROP_STRING (Params, detector, "detector",
+      "Whose features to match: sift, harris or an application's name (unset: the last that have "
+      "descriptors)",
+      NULL, PLAYING),
+  CVCL_PROP_ENUM (Params, norm, "norm", "How the distance between descriptors is measured",
+      "GstCvclMatchNorm", norm_values, 0, PLAYING),
+  CVCL_PROP_ENUM (Params, rule.mode, "mode", "Which reference points each point is paired with",
+      "GstCvclMatchMode", mode_values, CVCL_MATCH_RATIO, PLAYING),
+  CVCL_PROP_DOUBLE (Params, rule.ratio, "ratio",
+      "In ratio mode, the nearest must be nearer than this times the second", 0, 1, 0.8, PLAYING),
+  CVCL_PROP_UINT (
+      Params, rule.k, "k", "In knn mode, pairs for each point", 1, G_MAXINT, 2, PLAYING),
+  CVCL_PROP_DOUBLE (Params, rule.max_distance, "max-distance",
+      "Greatest distance between paired descriptors (0: no limit; radius mode needs one)", 0,
+      G_MAXDOUBLE, 0, PLAYING),
+  CVCL_PROP_BOOL (Params, rule.cross_check, "cross-check",
+      "Keep a pair only if its point is also the nearest to its reference point", FALSE, PLAYING),
+  CVCL_PROP_ENUM (Params, fit.model, "model", "The mapping to fit to the pairs",
+      "GstCvclMatchModel", model_values, GST_CVCL_MODEL_HOMOGRAPHY, PLAYING),
+  CVCL_PROP_DOUBLE (Params, fit.threshold, "ransac-threshold",
+      "Greatest error of an inlier, in pixels of the frame", 0.01, 1000, 3, PLAYING),
+  CVCL_PROP_UINT (Params, fit.min_inliers, "min-inliers",
+      "Fewest inliers, at distinct positions, for a mapping to be reported", 0, G_MAXINT, 10,
+      PLAYING),
+};
+
+static const CvclPropertyTable table = CVCL_PROPERTY_TABLE ("cvclmatch", Params, properties);
+
+G_DECLARE_FINAL_TYPE (GstCvclMatchElement, gst_cvcl_match, GST, CVCL_MATCH, GstCvclFilter)
+
+struct _GstCvclMatchElement {
+  GstCvclFilter parent;
+  CvclBatch *batch;
+  gchar *detector; /* the property, as `upstream` knows it */
+  CvclUpstream upstream;
+  CvclMetric metric; /* of the matcher */
+  CvclMatcher *matcher;
+
+  CvclReferences *references; /* NULL to match the previous frame */
+  GPtrArray *lost; /* names of references that were replaced while in view */
+  CvclView current, previous;
+  GstCvclFeatures *previous_features; /* NULL if there is no previous frame */
+};
+
+G_DEFINE_TYPE (GstCvclMatchElement, gst_cvcl_match, GST_TYPE_CVCL_FILTER)
+GST_ELEMENT_REGISTER_DEFINE (cvclmatch, "cvclmatch", GST_RANK_NONE, gst_cvcl_match_get_type ())
+
+static void
+gst_cvcl_match_reset (GstCvclFilter *filter)
+{
+  g_clear_pointer (&GST_CVCL_MATCH (filter)->previous_features, gst_cvcl_features_unref);
+}
+
+static gboolean
+replace_references (GstCvclMatchElement *self, const gchar *path, GError **error)
+{
+  g_autoptr (CvclReferences) old = g_steal_pointer (&self->references);
+
+  for (guint i = 0; old && i < old->all->len; i++) {
+    CvclReference *reference = g_ptr_array_index (old->all, i);
+
+    if (reference->found)
+      g_ptr_array_add (self->lost, g_strdup (reference->name));
+  }
+  gst_cvcl_match_reset (GST_CVCL_FILTER (self));
+  return !path || (self->references = cvcl_references_new (path, error)) != NULL;
+}
+
+static gboolean
+gst_cvcl_match_configure (
+    GstCvclFilter *filter, CvclBatch *batch, gconstpointer data, GError **error)
+{
+  GstCvclMatchElement *self = GST_CVCL_MATCH (filter);
+  const Params *params = data;
+  const gchar *path = params->reference && *params->reference ? params->reference : NULL;
+
+  self->batch = batch;
+  if (!self->lost)
+    self->lost = g_ptr_array_new_with_free_func (g_free);
+  if (params->rule.mode == CVCL_MATCH_RADIUS && params->rule.max_distance == 0)
+    return cvcl_fail (error, SETTINGS, "mode=radius needs a radius. Set max-distance above 0.");
+  if (g_strcmp0 (params->detector, self->detector) != 0) {
+    g_free (self->detector);
+    self->detector = g_strdup (params->detector);
+    self->upstream = (CvclUpstream){ NULL, 0 };
+  }
+  return g_strcmp0 (path, self->references ? self->references->path : NULL) == 0 ||
+      replace_references (self, path, error);
+}
+
+static gboolean
+prepare_matcher (
+    GstCvclMatchElement *self, GstCvclFeatures *features, GstCvclNorm norm, GError **error)
+{
+  CvclMetric metric;
+
+  if (!cvcl_upstream_get_metric (features, norm, &metric, error))
+    return FALSE;
+  if (!self->matcher || memcmp (&metric, &self->metric, sizeof metric) != 0) {
+    cvcl_matcher_free (self->matcher);
+    self->matcher = cvcl_matcher_new (self->batch, &metric, error);
+    self->metric = metric;
+  }
+  return self->matcher != NULL;
+}
+
+/* `matches` is NULL for a reference that is no longer looked for. */
+static void
+announce (GstCvclMatchElement *self, GstBuffer *buffer, const gchar *name, GstCvclMatches *matches)
+{
+  const GstSegment *segment = &GST_BASE_TRANSFORM (self)->segment;
+  GstClockTime time = segment->format == GST_FORMAT_TIME ? buffer->pts : GST_CLOCK_TIME_NONE;
+  gboolean timed = GST_CLOCK_TIME_IS_VALID (time);
+  guint n_pairs = 0, inliers = 0;
+  const GstCvclPair *pairs = matches ? gst_cvcl_matches_get_pairs (matches, &n_pairs) : NULL;
+
+  for (guint i = 0; i < n_pairs; i++)
+    inliers += pairs[i].inlier;
+  gst_element_post_message (GST_ELEMENT (self),
+      gst_message_new_element (GST_OBJECT (self),
+          gst_structure_new ("cvclmatch", "reference", G_TYPE_STRING, name, "found", G_TYPE_BOOLEAN,
+              inliers > 0, "inliers", G_TYPE_UINT, inliers, "timestamp", G_TYPE_UINT64, buffer->pts,
+              "stream-time", G_TYPE_UINT64,
+              timed ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, time) : time,
+              "running-time", G_TYPE_UINT64,
+              timed ? gst_segment_to_running_time (segment, GST_FORMAT_TIME, time) : time, NULL)));
+}
+
+static gboolean
+find_references (GstCvclMatchElement *self, CvclFrame *frame, GstCvclFeatures *features,
+    const CvclComparison *how, GError **error)
+{
+  guint min_features = how->fit.model == GST_CVCL_MODEL_NONE ? 1 : MAX (how->fit.min_inliers, 1);
+  guint64 total = 0;
+
+  if (!cvcl_references_describe (self->references, GST_ELEMENT (self), self->batch, features,
+          MAX (frame->info->width, frame->info->height), error) ||
+      !cvcl_references_check (self->references, min_features, error))
+    return FALSE;
+
+  for (guint i = 0; i < self->references->all->len; i++) {
+    CvclReference *reference = g_ptr_array_index (self->references->all, i);
+    g_autoptr (GstCvclMatches) matches =
+        cvcl_view_compare (&self->current, &reference->view, reference->name, how, error);
+    guint n_pairs;
+
+    if (!matches)
+      return FALSE;
+    gst_cvcl_matches_get_pairs (matches, &n_pairs);
+    total += n_pairs;
+    if (total > CVCL_MATCH_MAX_MATCHES)
+      return cvcl_fail (error, LIMIT,
+          "The references give this frame more than the limit of %u pairs. Use mode=ratio, a "
+          "smaller k or max-distance, or fewer references.",
+          CVCL_MATCH_MAX_MATCHES);
+    gst_buffer_add_cvcl_matches_meta (frame->buffer, matches);
+
+    gboolean found = gst_cvcl_matches_get_homography (matches, NULL) != NULL;
+    if (found != reference->found)
+      announce (self, frame->buffer, reference->name, matches);
+    reference->found = found;
+  }
+  return TRUE;
+}
+
+static gboolean
+find_motion (GstCvclMatchElement *self, CvclFrame *frame, GstCvclFeatures *features,
+    const CvclComparison *how, GError **error)
+{
+  CvclView nothing = { .width = frame->info->width, .height = frame->info->height };
+  gboolean follows =
+      self->previous_features && cvcl_upstream_alike (self->previous_features, features);
+  g_autoptr (GstCvclMatches) matches =
+      cvcl_view_compare (&self->current, follows ? &self->previous : &nothing, NULL, how, error);
+  CvclView spare = self->previous;
+
+  self->previous = self->current;
+  self->current = spare;
+  g_clear_pointer (&self->previous_features, gst_cvcl_features_unref);
+  self->previous_features = gst_cvcl_features_ref (features);
+  return matches && gst_buffer_add_cvcl_matches_meta (frame->buffer, matches);
+}
+
+static gboolean
+gst_cvcl_match_analyse (GstCvclFilter *filter, CvclFrame *frame, GError **error)
+{
+  GstCvclMatchElement *self = GST_CVCL_MATCH (filter);
+  const Params *params = frame->params;
+  CvclComparison how = { .rule = params->rule, .fit = params->fit };
+  g_autoptr (GstCvclFeatures) features = NULL;
+
+  for (guint i = 0; i < self->lost->len; i++)
+    announce (self, frame->buffer, g_ptr_array_index (self->lost, i), NULL);
+  g_ptr_array_set_size (self->lost, 0);
+
+  if (!cvcl_upstream_choose (&self->upstream, GST_BASE_TRANSFORM_SINK_PAD (self), frame->buffer,
+          params->detector, &features, &how.features_index, error))
+    return FALSE;
+  if (!features)
+    return TRUE;
+  if (!prepare_matcher (self, features, params->norm, error) ||
+      !cvcl_view_set (&self->current, self->batch, features, error))
+    return FALSE;
+
+  self->current.width = frame->info->width;
+  self->current.height = frame->info->height;
+  how.matcher = self->matcher;
+  if (how.rule.max_distance == 0)
+    how.rule.max_distance = INFINITY;
+
+  gboolean ok =
+      (self->references ? find_references : find_motion) (self, frame, features, &how, error);
+  /* The detector can use its block again. */
+  if (self->current.shared)
+    cvcl_view_clear (&self->current);
+  return ok;
+}
+
+static void
+gst_cvcl_match_release (GstCvclFilter *filter)
+{
+  GstCvclMatchElement *self = GST_CVCL_MATCH (filter);
+
+  gst_cvcl_match_reset (filter);
+  cvcl_view_clear (&self->current);
+  cvcl_view_clear (&self->previous);
+  g_clear_pointer (&self->references, cvcl_references_free);
+  g_clear_pointer (&self->lost, g_ptr_array_unref);
+  g_clear_pointer (&self->matcher, cvcl_matcher_free);
+  g_clear_pointer (&self->detector, g_free);
+  self->upstream = (CvclUpstream){ NULL, 0 };
+}
+
+static void
+gst_cvcl_match_class_init (GstCvclMatchElementClass *klass)
+{
+  GstCvclFilterClass *filter_class = GST_CVCL_FILTER_CLASS (klass);
+
+  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Feature matcher (OpenCL)",
+      "Filter/Analyzer/Video", "Finds pictures in the video, or its motion, by matching features",
+      CVCL_AUTHOR);
+  gst_cvcl_filter_class_set_properties (filter_class, &table);
+  filter_class->ignores_pixels = TRUE;
+  filter_class->configure = gst_cvcl_match_configure;
+  filter_class->analyse = gst_cvcl_match_analyse;
+  filter_class->reset = gst_cvcl_match_reset;
+  filter_class->release = gst_cvcl_match_release;
+}
+
+static void
+gst_cvcl_match_init (GstCvclMatchElement *self)
+{
+}
