@@ -16,6 +16,10 @@
  * that changes this much per pixel. A motion that has no more evidence is unobservable. */
 #define NORMAL_NOISE 0.025f
 #define GRADIENT_NOISE 0.4f
+/* A noisier sensor shows in the roughness r, which edges hardly sway: for white noise, normals vary
+ * by 0.43 r^2 times the focal length. A flat wall's turn about its normal has half that much
+ * evidence. A view with less than this is reported as degenerate, though no motion is held. */
+#define ROUGH_NORMAL_NOISE 0.32f
 
 /* A coarse level is done when a step moves the picture by less than this many of its pixels. */
 #define COARSE_TOLERANCE 0.03f
@@ -71,10 +75,10 @@ matrix_entry (__local const float *sums, float depth, int i, int j)
       (j < 3 ? depth : 1);
 }
 
-/* Finds the eigenvectors whose eigenvalues are below `noise`. Most views have none, which one
- * factorization proves. */
+/* Finds whether an eigenvalue is below `doubt`, and then the eigenvectors of those below `noise`.
+ * Most views have none, which one factorization proves. */
 INLINE void
-find_unobservable (__local CvclIcpState *state, float depth, float trace, float noise)
+find_unobservable (__local CvclIcpState *state, float depth, float trace, float noise, float doubt)
 {
   float shifted[6][6], a[36], v[36];
 
@@ -82,7 +86,7 @@ find_unobservable (__local CvclIcpState *state, float depth, float trace, float 
   for (int i = 0; i < 6; i++) {
 #pragma unroll
     for (int j = 0; j <= i; j++)
-      shifted[i][j] = (matrix_entry (state->sums, depth, i, j) - (i == j ? noise : 0)) / trace;
+      shifted[i][j] = (matrix_entry (state->sums, depth, i, j) - (i == j ? doubt : 0)) / trace;
   }
   state->degenerate = !factorize (shifted);
   if (!state->degenerate)
@@ -115,11 +119,13 @@ solve_step (__local CvclIcpState *state, const CvclDenseJob *job, float focal_le
   for (int i = 0; i < 6; i++)
     trace += matrix_entry (sums, depth, i, i);
   if (state->level == job->top) {
-    float gradient_noise = GRADIENT_NOISE * focal_length;
+    float weight = sums[CVCL_DENSE_DEPTH_WEIGHT], roughness = sums[CVCL_DENSE_ROUGHNESS] / weight;
+    float gradient = GRADIENT_NOISE * focal_length;
+    float normal = fmax (NORMAL_NOISE, ROUGH_NORMAL_NOISE * roughness * roughness * focal_length);
+    float of_luma = sums[CVCL_DENSE_LUMA_WEIGHT] * gradient * gradient;
 
-    find_unobservable (state, depth, trace,
-        sums[CVCL_DENSE_DEPTH_WEIGHT] * NORMAL_NOISE * NORMAL_NOISE +
-            sums[CVCL_DENSE_LUMA_WEIGHT] * gradient_noise * gradient_noise);
+    find_unobservable (state, depth, trace, weight * NORMAL_NOISE * NORMAL_NOISE + of_luma,
+        weight * normal * normal + of_luma);
   }
 
   float unit = 1 / trace, hold = state->degenerate ? 10 : 0;

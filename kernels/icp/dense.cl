@@ -1,6 +1,7 @@
 /* Projective point-to-plane ICP with a photometric term; see common/vision/icp/dense.c. */
 
 #include "kernels/icp/dense-solve.h"
+#include "kernels/icp/dense-totals.h"
 #include "kernels/icp/pyramid.h"
 
 /* Distances from the fixed surface, as shares of depth: of a match on the coarsest level, of one on
@@ -20,7 +21,7 @@ typedef struct {
   Affine motion;
   float inverse_fx, inverse_fy;
   float gate2, depth_spread, luma_spread, brightness;
-  int use_luma;
+  int use_luma, on_top;
 } Pass;
 
 /* A moving point in the fixed camera. */
@@ -61,11 +62,6 @@ project (const Pass *pass, int column, int row, vfloat inverse_depth)
 }
 
 /* A residual that grows by (gx, gy, gz) . d / z when the point moves by d. */
-typedef struct {
-  vfloat row[7]; /* its six derivatives, then its value */
-  vfloat weight;
-} Equation;
-
 INLINE Equation
 equation (const Projection *p, vfloat gx, vfloat gy, vfloat gz, vfloat residual, vfloat weight)
 {
@@ -76,22 +72,8 @@ equation (const Projection *p, vfloat gx, vfloat gy, vfloat gz, vfloat residual,
   return e;
 }
 
-/* The gradient follows the matrix in the sums, as a seventh row. */
 INLINE void
-add_equation (vfloat *sums, Equation e)
-{
-#pragma unroll
-  for (int j = 0; j < 6; j++) {
-    vfloat weighted = e.weight * e.row[j];
-
-#pragma unroll
-    for (int i = j; i < 7; i++)
-      sums[i * (i + 1) / 2 + j] += weighted * e.row[i];
-  }
-}
-
-INLINE void
-add_luma (vfloat *sums, const Pass *pass, const Projection *p, vint4 texel, vfloat luma,
+add_luma (Totals *totals, const Pass *pass, const Projection *p, vint4 texel, vfloat luma,
     vint matched, vint inlier)
 {
   vfloat gu = low_short (texel.w) * (1 / GRADIENT_UNIT);
@@ -101,9 +83,9 @@ add_luma (vfloat *sums, const Pass *pass, const Projection *p, vint4 texel, vflo
   vfloat gx = gu * pass->level.camera.fx, gy = gv * pass->level.camera.fy;
   vfloat spread = pass->luma_spread + FREEDOM * MISALIGNMENT * MISALIGNMENT * (gx * gx + gy * gy);
   vfloat weight = only_if (matched, DIVIDE ((vfloat) 1, spread + residual2));
-  vfloat centred = only_if (inlier, luma - 128);
+  vfloat centred = only_if (inlier, luma - 128), *sums = totals->sums;
 
-  add_equation (sums, equation (p, gx, gy, -gx * p->x - gy * p->y, residual, weight));
+  totals_add (totals, equation (p, gx, gy, -gx * p->x - gy * p->y, residual, weight));
   sums[CVCL_DENSE_LUMA_WEIGHT] += weight;
   sums[CVCL_DENSE_LUMA_RESIDUAL] += weight * residual;
   sums[CVCL_DENSE_LUMA_RESIDUAL2] += weight * residual2;
@@ -112,8 +94,18 @@ add_luma (vfloat *sums, const Pass *pass, const Projection *p, vint4 texel, vflo
   sums[CVCL_DENSE_LUMA_ERROR2] += only_if (inlier, residual2);
 }
 
+/* How far the surface departs from a straight line along the row, as a share of depth; 0 where it
+ * breaks. */
+INLINE vfloat
+bend (__global const float *at)
+{
+  vfloat here = FLOATS_AT (at), change = fabs (FLOATS_AT (at - 1) + FLOATS_AT (at + 1) - 2 * here);
+
+  return only_if (change < SURFACE_BREAK * here, change / here);
+}
+
 INLINE void
-add_pixels (vfloat *sums, const Pass *pass, int column, int row,
+add_pixels (Totals *totals, const Pass *pass, int column, int row,
     __global const float *inverse_depths, __global const float *lumas, __global const int4 *texels)
 {
   int at = pass->level.offset + row * pass->level.stride + column;
@@ -137,8 +129,9 @@ add_pixels (vfloat *sums, const Pass *pass, int column, int row,
   vint matched = overlap & (residual2 < pass->gate2 * length2);
   vint inlier = overlap & (residual2 < INLIER_GATE * INLIER_GATE * length2);
   vfloat weight = only_if (matched, DIVIDE ((vfloat) 1, pass->depth_spread * length2 + residual2));
+  vfloat *sums = totals->sums;
 
-  add_equation (sums, equation (&p, nx, ny, nz, residual, weight));
+  totals_add (totals, equation (&p, nx, ny, nz, residual, weight));
   sums[CVCL_DENSE_POINTS] += only_if (inverse_depth > 0, 1);
   sums[CVCL_DENSE_OVERLAP] += only_if (overlap, 1);
   sums[CVCL_DENSE_INLIERS] += only_if (inlier, 1);
@@ -147,30 +140,34 @@ add_pixels (vfloat *sums, const Pass *pass, int column, int row,
   sums[CVCL_DENSE_DEPTH_WEIGHT] += weight * length2;
   sums[CVCL_DENSE_DEPTH_RESIDUAL2] += weight * residual2;
   sums[CVCL_DENSE_INVERSE_DEPTH] += weight * length2 * p.inverse_depth;
+  if (pass->on_top && at > 0)
+    sums[CVCL_DENSE_ROUGHNESS] +=
+        weight * length2 * sqrt (bend (inverse_depths + at) * rsqrt (length2));
   if (pass->use_luma)
-    add_luma (sums, pass, &p, texel, luma, matched, inlier);
+    add_luma (totals, pass, &p, texel, luma, matched, inlier);
+  totals_settle (totals, PENDING - 1);
 }
 
 INLINE void
-add_share_of_level (vfloat *sums, __local const CvclIcpState *state, const CvclDenseJob *job,
+add_share_of_level (Totals *totals, __local const CvclIcpState *state, const CvclDenseJob *job,
     __global const float *inverse_depths, __global const float *lumas, __global const int4 *texels)
 {
   CvclDenseLevel level = cvcl_dense_level (job->camera, state->level);
   float gate = state->level == job->top ? TOP_GATE : GATE;
   Pass pass = { level, motion_to_affine (&state->motion), 1 / level.camera.fx, 1 / level.camera.fy,
     gate * gate, FREEDOM * state->depth_variance, FREEDOM * state->luma_variance, state->brightness,
-    job->use_luma };
+    job->use_luma, state->level == job->top };
   int height = level.camera.height;
 
 #if CVCL_GPU
   for (uint i = get_global_id (0); i < level.stride * height; i += get_global_size (0))
-    add_pixels (sums, &pass, i % level.stride, i / level.stride, inverse_depths, lumas, texels);
+    add_pixels (totals, &pass, i % level.stride, i / level.stride, inverse_depths, lumas, texels);
 #else
   int group = get_group_id (0), groups = get_num_groups (0);
 
   for (int row = height * group / groups; row < height * (group + 1) / groups; row++) {
     for (int column = 0; column < level.camera.width; column += LANES)
-      add_pixels (sums, &pass, column, row, inverse_depths, lumas, texels);
+      add_pixels (totals, &pass, column, row, inverse_depths, lumas, texels);
   }
 #endif
 }
@@ -184,7 +181,7 @@ GROUP_SIZE (GROUP, 1) void dense_iterate (__global CvclIcpWork *work, int turn, 
     __global const int4 *restrict texels)
 {
   __local Shared shared;
-  vfloat lanes[CVCL_ICP_SUMS];
+  Totals totals;
   float sums[CVCL_ICP_SUMS];
 
   iteration_resume (&shared, work, turn);
@@ -196,13 +193,12 @@ GROUP_SIZE (GROUP, 1) void dense_iterate (__global CvclIcpWork *work, int turn, 
   }
   barrier (CLK_LOCAL_MEM_FENCE);
 
-#pragma unroll
-  for (int i = 0; i < CVCL_ICP_SUMS; i++)
-    lanes[i] = 0;
+  totals_clear (&totals);
   if (!shared.state.done)
-    add_share_of_level (lanes, &shared.state, &job, inverse_depths, lumas, texels);
+    add_share_of_level (&totals, &shared.state, &job, inverse_depths, lumas, texels);
+  totals_settle (&totals, 1);
 #pragma unroll
   for (int i = 0; i < CVCL_ICP_SUMS; i++)
-    sums[i] = add_lanes (lanes[i]);
+    sums[i] = add_lanes (totals.sums[i]);
   iteration_suspend (&shared, work, turn, sums);
 }

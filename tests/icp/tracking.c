@@ -114,6 +114,24 @@ test_plain_wall (gconstpointer method)
   }
 }
 
+/* Noise makes a wall bumpy, but the bumps are no evidence of motion. Texture still is. */
+static void
+test_rough_wall (void)
+{
+  for (guint texture = 0; texture < 2; texture++) {
+    const TestScene wall = { TEST_SHAPE_WALL, 320, 240, 2 * texture, 12, 2, 0 };
+    g_autoptr (TestTracker) tracker = test_tracker_new (TRUE, "method=dense");
+
+    for (gint i = 0; i < 3; i++) {
+      g_autoptr (GstCvclPose) pose = show (tracker, wall, test_scene_path (i));
+
+      test_assert_status (pose, texture ? "ok" : "degenerate");
+      if (texture)
+        test_assert_pose_near (pose, test_scene_path (i), 2, 0.1);
+    }
+  }
+}
+
 static void
 assert_lost_at (TestTracker *tracker, TestScene scene, CvclMotion last)
 {
@@ -234,6 +252,7 @@ main (int argc, char **argv)
   g_test_add_func ("/dense/known-motions", test_known_motions);
   g_test_add_func ("/dense/path", test_path);
   g_test_add_func ("/dense/textured-wall", test_textured_wall);
+  g_test_add_func ("/dense/rough-wall", test_rough_wall);
   g_test_add_func ("/dense/pictures-disagree", test_pictures_disagree);
   g_test_add_data_func ("/dense/plain-wall", "dense", test_plain_wall);
   g_test_add_data_func ("/dense/lost-and-resumed", "dense", test_lost_and_resumed);

@@ -19,7 +19,7 @@ extern const char cvcl_source_icp_landmarks[];
 #define CPU_GROUPS 32
 
 #define INLIER_DISTANCE_PER_DEPTH 0.03
-#define MIN_INLIERS 0.5
+#define MIN_INLIERS 0.6
 /* Variances: of the thinnest extent of a flat view against its whole, the same for a line, and of
  * the colours of an untextured view. */
 #define FLAT 1e-3
