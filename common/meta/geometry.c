@@ -37,6 +37,9 @@ from_matrix (CvclGeometry *self, const GstVideoMetaTransformMatrix *change)
     to[0] = m[row][0];
     to[1] = m[row][1];
     to[2] = m[row][2] - to[0] * in->x - to[1] * in->y + (row ? out->y : out->x);
+    /* videoflip mirrors pixel centres, as x -> width - 1 - x, while scalers move pixel edges. */
+    if (to[0] + to[1] == -1 && m[row][2] == (gfloat) (row ? out->h : out->w) - 1)
+      to[2] += 1;
   }
   self->visible.x = CLAMP (out->x, 0, self->width);
   self->visible.y = CLAMP (out->y, 0, self->height);

@@ -316,7 +316,8 @@ remove_result (GstBuffer *buffer, GstMeta **meta, gpointer unused)
  *
  * Replaces all the frame's #GstCvclObjects, to filter or change boxes. An object whose id names a
  * #GstVideoRegionOfInterestMeta of the frame updates that region, which keeps its parameters; any
- * other gets a new one. The regions of objects that are gone are removed.
+ * other gets a new one. The regions of objects that are gone are removed. Their GstAnalytics
+ * detections stay, since GStreamer has no way to remove one.
  *
  * Returns: whether they were replaced
  */
