@@ -126,8 +126,8 @@ demo_source() {
   echo "Source: $camera"
   DEMO_SOURCE=("$camera")
   [[ $camera != /* ]] || DEMO_SOURCE=(v4l2src "device=$camera")
-  DEMO_SOURCE+=(! "video/x-raw,$mode;image/jpeg,$mode;image/jpeg;video/x-raw" ! decodebin
-    ! videoconvert ! queue leaky=downstream max-size-buffers=2)
+  DEMO_SOURCE+=(! capsfilter "caps=video/x-raw,$mode;image/jpeg,$mode;image/jpeg;video/x-raw"
+    ! decodebin ! videoconvert ! queue leaky=downstream max-size-buffers=2)
 }
 
 demo_play() {

@@ -87,8 +87,11 @@ class Player:
         pts = info.get_buffer().pts
         self.last_time = time.monotonic()
         if self.frames == 0:
-            self.first_pts, self.first_time = pts, self.last_time
+            self.first_time = self.last_time
             print(f"Device: {self.analysers[0].props.device_name}", flush=True)
+        # A camera runs on while the first frame waits for kernels to compile.
+        if self.frames < 2:
+            self.first_pts = pts
         self.frames += 1
         if 0 < self.limit <= pts - self.first_pts:
             self.limit = 0
@@ -108,9 +111,10 @@ class Player:
 
     def stop(self) -> None:
         self.stopping = True
-        # imagefreeze plays on past the end of its source, so a picture is ended behind it.
-        compositor = self.pipeline.get_by_name("drift")
-        (compositor.sinkpads[0] if compositor else self.pipeline).send_event(Gst.Event.new_eos())
+        self.pipeline.send_event(Gst.Event.new_eos())
+        # A still picture plays on past the end of its source.
+        for still in self.pipeline.iterate_all_by_element_factory_name("imagefreeze"):
+            still.srcpads[0].get_peer().send_event(Gst.Event.new_eos())
 
     def on_interrupt(self) -> bool:
         """The first lets the files be finished; a second does not wait."""

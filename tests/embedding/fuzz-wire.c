@@ -1,0 +1,33 @@
+/* The libFuzzer target for serialized results; tests/embedding/fuzz builds and runs it. The first
+ * byte of an input picks the kind of result. */
+#include <stdint.h>
+
+#include "wire-cases.h"
+
+int LLVMFuzzerInitialize (int *argc, char ***argv);
+int LLVMFuzzerTestOneInput (const uint8_t *data, size_t size);
+
+/* Puts an example of each kind into the corpus, which is the last argument. */
+int
+LLVMFuzzerInitialize (int *argc, char ***argv)
+{
+  g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
+  gst_init (NULL, NULL);
+  g_log_set_always_fatal (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
+  for (Kind kind = 0; kind < N_KINDS; kind++) {
+    g_autoptr (GByteArray) seed = g_bytes_unref_to_array (wire_example (kind));
+    g_autofree gchar *path = g_strdup_printf ("%s/example-%d", (*argv)[*argc - 1], kind);
+
+    g_byte_array_prepend (seed, &(guint8){ kind }, 1);
+    g_file_set_contents (path, (const gchar *) seed->data, seed->len, NULL);
+  }
+  return 0;
+}
+
+int
+LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
+{
+  if (size > 0)
+    wire_check (data[0] % N_KINDS, data + 1, size - 1);
+  return 0;
+}

@@ -1,0 +1,108 @@
+#include "wire-cases.h"
+
+#include <gst/video/video.h>
+
+#include "meta/features-private.h"
+
+static gpointer
+example_objects (void)
+{
+  const GstCvclObject objects[] = {
+    { 1, 0, "face", 10, 20, 30, 40, 0.75, 12, 7, FALSE, { 0 } },
+    { 2, 1, "œil", -1, 25, 8, 9, 0.5, 4, 0, TRUE, { 0 } },
+  };
+
+  return gst_cvcl_objects_new ("face", objects, G_N_ELEMENTS (objects));
+}
+
+static gpointer
+example_features (void)
+{
+  const GstCvclPoint points[] = { { 1.5f, 2.25f, 3, 90, 0.5f }, { 7, 8, 9, -1, 0.25f } };
+  const guint16 rows[] = { 1, 2, 3, 0x100, 0x200, 0x300 };
+  g_autoptr (GBytes) point_bytes = g_bytes_new (points, sizeof points);
+  g_autoptr (GBytes) row_bytes = g_bytes_new (rows, sizeof rows);
+  GstCvclFeatures *features = gst_cvcl_features_new (
+      "own", point_bytes, GST_CVCL_DESCRIPTOR_TYPE_UINT16, 3, row_bytes, NULL);
+
+  features->settings = gst_structure_from_string (
+      "own, a=(boolean)true, b=(int)-3, c=(uint)4294967295, d=(double)0.04", NULL);
+  return features;
+}
+
+static gpointer
+example_matches (void)
+{
+  const GstCvclPair pair = { 3, 7, 10.5f, 20.25f, 3, 4, 151.25, TRUE, 0 };
+  const gdouble homography[] = { 1, 0, 7.5, 0, 1, 16.25, 0, 0, 1 };
+  g_autoptr (GBytes) pairs = g_bytes_new (&pair, sizeof pair);
+
+  return gst_cvcl_matches_new (1, "logo.png", 320, 200, pairs, GST_CVCL_MODEL_AFFINE, homography);
+}
+
+static gpointer
+example_pose (void)
+{
+  return gst_cvcl_pose_new (GST_CVCL_POSE_STATUS_DEGENERATE, (gdouble[]){ 1, 2, 3 },
+      (gdouble[]){ 0.5, 0.5, 0.5, 0.5 }, 1, 0.25, 0.75, 12);
+}
+
+GType
+wire_type (Kind kind)
+{
+  const GType types[] = { GST_TYPE_CVCL_OBJECTS, GST_TYPE_CVCL_FEATURES, GST_TYPE_CVCL_MATCHES,
+    GST_TYPE_CVCL_POSE };
+
+  return types[kind];
+}
+
+GBytes *
+wire_example (Kind kind)
+{
+  gpointer (*const make[]) (
+      void) = { example_objects, example_features, example_matches, example_pose };
+  gpointer result = make[kind]();
+  GBytes *bytes = cvcl_wire_write (wire_type (kind), result, NULL);
+
+  g_boxed_free (wire_type (kind), result);
+  return bytes;
+}
+
+static void
+attach_and_scale (Kind kind, gpointer result)
+{
+  g_autoptr (GstBuffer) frame = gst_buffer_new (), scaled = gst_buffer_new ();
+  GstVideoInfo in, out;
+  gpointer state = NULL;
+  GstMeta *meta;
+
+  g_assert_true (kind == OBJECTS ? gst_buffer_add_cvcl_objects_meta (frame, result)
+          : kind == FEATURES     ? gst_buffer_add_cvcl_features_meta (frame, result)
+          : kind == MATCHES      ? gst_buffer_add_cvcl_matches_meta (frame, result)
+                                 : gst_buffer_add_cvcl_pose_meta (frame, result));
+  gst_video_info_set_format (&in, GST_VIDEO_FORMAT_GRAY8, 64, 48);
+  gst_video_info_set_format (&out, GST_VIDEO_FORMAT_GRAY8, 640, 480);
+  while ((meta = gst_buffer_iterate_meta (frame, &state)))
+    if (g_str_has_prefix (g_type_name (meta->info->api), "GstCvcl"))
+      g_assert_true (meta->info->transform_func (scaled, meta, frame,
+          gst_video_meta_transform_scale_get_quark (), &(GstVideoMetaTransform){ &in, &out }));
+}
+
+gboolean
+wire_check (Kind kind, const guint8 *data, gsize size)
+{
+  g_autoptr (GError) error = NULL;
+  gpointer result = cvcl_wire_read (wire_type (kind), data, size, CVCL_WIRE_VERSION, &error);
+
+  if (!result) {
+    g_assert_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_BAD_INPUT);
+    return FALSE;
+  }
+
+  g_autoptr (GBytes) again = cvcl_wire_write (wire_type (kind), result, &error);
+  g_assert_no_error (error);
+  g_assert_cmpmem (g_bytes_get_data (again, NULL), g_bytes_get_size (again), data, size);
+  attach_and_scale (kind, result);
+  g_boxed_free (wire_type (kind), result);
+  return TRUE;
+}

@@ -1,0 +1,22 @@
+/* What the tests and the fuzzer of serialized results share. */
+#pragma once
+
+#include "cvcl.h"
+#include "meta/wire.h"
+
+typedef enum {
+  OBJECTS,
+  FEATURES,
+  MATCHES,
+  POSE,
+  N_KINDS
+} Kind;
+
+GType wire_type (Kind kind);
+
+/* A result that uses every field, serialized. */
+GBytes *wire_example (Kind kind);
+
+/* Whether the bytes are accepted. It aborts unless a refusal comes with an error, and an accepted
+ * result is written back as the very same bytes and survives a change of geometry. */
+gboolean wire_check (Kind kind, const guint8 *data, gsize size);

@@ -1,0 +1,234 @@
+/* Serialized results: the layout, what the reader refuses, and the way through GStreamer. */
+#include "support/support.h"
+#include "wire-cases.h"
+
+/* Version 1, as docs/embedding.md lays it out. Other processes rely on these bytes. */
+static const gchar *const layouts[] = {
+  [OBJECTS] = "05000000 6661636500 02000000"
+              "01000000 00000000 0a000000 14000000 1e000000 28000000 0c000000 07000000 00000000"
+              "000000000000e83f 05000000 6661636500"
+              "02000000 01000000 ffffffff 19000000 08000000 09000000 04000000 00000000 01000000"
+              "000000000000e03f 05000000 c593696c00",
+  [FEATURES] = "04000000 6f776e00 04000000 6f776e00 04000000"
+               "02000000 6100 00000000 000000000000f03f 02000000 6200 01000000 00000000000008c0"
+               "02000000 6300 02000000 0000e0ffffffef41 02000000 6400 03000000 7b14ae47e17aa43f"
+               "02000000 03000000 02000000"
+               "0000c03f 00001040 00004040 0000b442 0000003f"
+               "0000e040 00000041 00001041 000080bf 0000803e 0100 0200 0300 0001 0002 0003",
+  [MATCHES] = "09000000 6c6f676f2e706e6700 40010000 c8000000 01000000 01000000 01000000"
+              "000000000000f03f 0000000000000000 0000000000001e40"
+              "0000000000000000 000000000000f03f 0000000000403040"
+              "0000000000000000 0000000000000000 000000000000f03f 01000000"
+              "03000000 07000000 00002841 0000a241 00004040 00008040 0000000000e86240 01000000",
+  [POSE] = "01000000 0c000000 000000000000f03f 0000000000000040 0000000000000840"
+           "000000000000e03f 000000000000e03f 000000000000e03f 000000000000e03f"
+           "000000000000f03f 000000000000d03f 000000000000e83f",
+};
+
+static GByteArray *
+from_hex (const gchar *text)
+{
+  GByteArray *bytes = g_byte_array_new ();
+
+  for (text += strspn (text, " "); *text; text += 2 + strspn (text + 2, " "))
+    g_byte_array_append (bytes,
+        &(guint8){ 16 * g_ascii_xdigit_value (text[0]) + g_ascii_xdigit_value (text[1]) }, 1);
+  return bytes;
+}
+
+static void
+test_layout (void)
+{
+  for (Kind kind = 0; kind < N_KINDS; kind++) {
+    g_autoptr (GByteArray) expected = from_hex (layouts[kind]);
+    g_autoptr (GByteArray) written = g_bytes_unref_to_array (wire_example (kind));
+
+    g_assert_cmpmem (written->data, written->len, expected->data, expected->len);
+    g_assert_true (wire_check (kind, expected->data, expected->len));
+  }
+}
+
+static void
+test_empty_results (void)
+{
+  const gchar *const empty[] = {
+    [OBJECTS] = "00000000 00000000",
+    [FEATURES] = "01000000 00 00000000 00000000 00000000 80000000 00000000",
+    [MATCHES] = "00000000 00000000 00000000 00000000 03000000 00000000 00000000",
+  };
+
+  for (Kind kind = 0; kind < G_N_ELEMENTS (empty); kind++) {
+    g_autoptr (GByteArray) bytes = from_hex (empty[kind]);
+
+    g_assert_true (wire_check (kind, bytes->data, bytes->len));
+  }
+}
+
+static void
+assert_refused (Kind kind, GByteArray *bytes, guint version, const gchar *cause)
+{
+  g_autoptr (GError) error = NULL;
+
+  g_assert_null (cvcl_wire_read (wire_type (kind), bytes->data, bytes->len, version, &error));
+  test_assert_says (error, cause);
+}
+
+static void
+test_wrong_size_or_version (void)
+{
+  for (Kind kind = 0; kind < N_KINDS; kind++) {
+    g_autoptr (GByteArray) bytes = from_hex (layouts[kind]);
+
+    assert_refused (kind, bytes, 0, "another version");
+    assert_refused (kind, bytes, CVCL_WIRE_VERSION + 1, "another version");
+    for (gsize size = 0; size < bytes->len; size++) {
+      g_autofree guint8 *cut = g_memdup2 (bytes->data, size);
+
+      g_assert_false (wire_check (kind, cut, size));
+    }
+    g_byte_array_append (bytes, &(guint8){ 0 }, 1);
+    assert_refused (kind, bytes, CVCL_WIRE_VERSION, "bytes after its end");
+  }
+}
+
+static void
+test_bad_values (void)
+{
+  const struct {
+    Kind kind;
+    guint offset;
+    const gchar *bytes, *cause;
+  } cases[] = {
+    { OBJECTS, 0, "ffffffff", "cut short" },
+    { OBJECTS, 4, "ff", "not UTF-8" },
+    { OBJECTS, 5, "00", "not UTF-8" },
+    { OBJECTS, 8, "65", "not UTF-8" },
+    { OBJECTS, 9, "ffffffff", "cut short" },
+    { OBJECTS, 13, "00000000", "out of range" },
+    { OBJECTS, 13, "02000000", "share an id" },
+    { OBJECTS, 21, "ffffff7f", "out of range" },
+    { OBJECTS, 29, "ffffffff", "out of range" },
+    { OBJECTS, 45, "02000000", "out of range" },
+    { OBJECTS, 49, "000000000000f87f", "not finite" },
+    { OBJECTS, 57, "00000000", "no label" },
+    { FEATURES, 12, "2c", "bad name" },
+    { FEATURES, 16, "41000000", "out of range" },
+    { FEATURES, 24, "62", "repeated" },
+    { FEATURES, 26, "04000000", "out of range" },
+    { FEATURES, 30, "0000000000000040", "does not suit" },
+    { FEATURES, 48, "000000000000e041", "does not suit" },
+    { FEATURES, 92, "07000000", "out of range" },
+    { FEATURES, 96, "00000080", "out of range" },
+    { FEATURES, 100, "cdcccc0c", "cut short" },
+    { FEATURES, 104, "0000807f", "not finite" },
+    { MATCHES, 13, "ffffffff", "out of range" },
+    { MATCHES, 25, "04000000", "out of range" },
+    { MATCHES, 33, "000000000000f07f", "not finite" },
+    { MATCHES, 117, "0000c07f", "not finite" },
+    { POSE, 0, "03000000", "out of range" },
+    { POSE, 32, "0000000000000000", "unit quaternion" },
+    { POSE, 64, "0000000000000000", "out of range" },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GByteArray) bytes = from_hex (layouts[cases[i].kind]);
+    g_autoptr (GByteArray) patch = from_hex (cases[i].bytes);
+
+    g_test_message ("kind %d, offset %u", cases[i].kind, cases[i].offset);
+    memcpy (bytes->data + cases[i].offset, patch->data, patch->len);
+    assert_refused (cases[i].kind, bytes, CVCL_WIRE_VERSION, cases[i].cause);
+  }
+}
+
+static void
+test_refused_labels_are_not_kept (void)
+{
+  g_autoptr (GByteArray) bytes = from_hex (layouts[OBJECTS]);
+
+  memcpy (bytes->data + 61, "zq9x", sizeof "zq9x");
+  g_assert_false (wire_check (OBJECTS, bytes->data, bytes->len - 1));
+  g_assert_cmpuint (g_quark_try_string ("zq9x"), ==, 0);
+}
+
+static void
+test_random_damage (void)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  guint accepted = 0, rounds = 20000;
+
+  for (guint i = 0; i < rounds; i++) {
+    g_autoptr (GByteArray) bytes = from_hex (layouts[i % N_KINDS]);
+
+    for (gint n = g_rand_int_range (random, 1, 4); n > 0; n--)
+      bytes->data[g_rand_int (random) % bytes->len] = g_rand_int (random);
+    accepted += wire_check (i % N_KINDS, bytes->data, bytes->len);
+  }
+  g_assert_cmpuint (accepted, >, rounds / 10);
+  g_assert_cmpuint (accepted, <, rounds * 9 / 10);
+}
+
+#if GST_CHECK_VERSION(1, 24, 0)
+
+static GByteArray *
+serialize_all (GstBuffer *frame)
+{
+  GByteArray *bytes = g_byte_array_new ();
+  gpointer state = NULL;
+  GstMeta *meta;
+
+  while ((meta = gst_buffer_iterate_meta (frame, &state)))
+    if (meta->info->api != GST_VIDEO_META_API_TYPE)
+      gst_meta_serialize_simple (meta, bytes);
+  return bytes;
+}
+
+static void
+test_through_gstreamer (void)
+{
+  g_autoptr (TestRig) rig =
+      test_rig_new ("cvclfacedetect ! cvclharris descriptor=brief ! cvclmatch model=similarity");
+  g_autoptr (TestImage) portrait = test_image_portrait ();
+  gst_buffer_unref (test_rig_push_image (rig, portrait));
+  g_autoptr (GstBuffer) sent = gst_buffer_make_writable (test_rig_push_image (rig, portrait));
+  g_autoptr (GstBuffer) received = gst_buffer_new ();
+  g_autoptr (GstCvclPose) pose = gst_cvcl_pose_new (
+      GST_CVCL_POSE_STATUS_OK, (gdouble[]){ 1, 2, 3 }, (gdouble[]){ 0, 0, 0, 1 }, 1, 0, 1, 2);
+
+  gst_buffer_add_cvcl_pose_meta (sent, pose);
+
+  g_autoptr (GByteArray) bytes = serialize_all (sent);
+  guint32 used, n_metas = 0;
+  for (guint at = 0; at < bytes->len; at += used, n_metas++)
+    g_assert_nonnull (gst_meta_deserialize (received, bytes->data + at, bytes->len - at, &used));
+  g_assert_cmpuint (n_metas, ==, N_KINDS);
+
+  g_autoptr (GByteArray) again = serialize_all (received);
+  g_autoptr (GstCvclFeatures) before = gst_buffer_get_cvcl_features (sent, 0);
+  g_autoptr (GstCvclFeatures) after = gst_buffer_get_cvcl_features (received, 0);
+  g_assert_cmpmem (again->data, again->len, bytes->data, bytes->len);
+  g_assert_true (gst_structure_is_equal (
+      gst_cvcl_features_get_settings (before), gst_cvcl_features_get_settings (after)));
+
+  GType region = GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
+  g_assert_cmpuint (gst_buffer_get_n_meta (received, region), >, 0);
+  g_assert_cmpuint (
+      gst_buffer_get_n_meta (received, region), ==, gst_buffer_get_n_meta (sent, region));
+}
+
+#endif
+
+int
+main (int argc, char **argv)
+{
+  test_init (&argc, &argv);
+  g_test_add_func ("/wire/layout", test_layout);
+  g_test_add_func ("/wire/empty-results", test_empty_results);
+  g_test_add_func ("/wire/wrong-size-or-version", test_wrong_size_or_version);
+  g_test_add_func ("/wire/bad-values", test_bad_values);
+  g_test_add_func ("/wire/refused-labels-are-not-kept", test_refused_labels_are_not_kept);
+  g_test_add_func ("/wire/random-damage", test_random_damage);
+#if GST_CHECK_VERSION(1, 24, 0)
+  g_test_add_func ("/wire/through-gstreamer", test_through_gstreamer);
+#endif
+  return g_test_run ();
+}
