@@ -2,7 +2,14 @@ project('cvcl', 'c',
   version: '0.1.0',
   license: 'LGPL-2.1-or-later',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=debugoptimized'])
+  default_options: [
+    'c_std=c11',
+    'cpp_std=c++17',
+    'warning_level=2',
+    'buildtype=debugoptimized',
+    # GStreamer and Python look for plugins and typelibs under their own prefix only.
+    'prefix=/usr',
+  ])
 
 api_version = '1.0'
 cc = meson.get_compiler('c')
@@ -30,6 +37,7 @@ subdir('kernels')
 subdir('common')
 subdir('gst')
 subdir('tests')
+subdir('docs/api')
 
 meson.add_devenv({'GST_PLUGIN_PATH': meson.project_build_root() / 'gst'})
 # Demos that a test runs use this build as it is.
