@@ -8,3 +8,4 @@
 #include "gstcvclmatches.h"
 #include "gstcvclobjects.h"
 #include "gstcvclpose.h"
+#include "gstcvclregistration.h"

@@ -4,6 +4,7 @@ internal_sources += files(
   'group.c',
   'model.c',
   'model-file.c',
+  'packing.c',
   'plan.c',
   'scan-bands.c',
   'scan-tiles.c',

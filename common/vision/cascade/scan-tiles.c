@@ -1,8 +1,8 @@
 /* The host's side of kernels/cascade/tiles.cl and survivors.cl. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "vision/cascade/generate.h"
+#include "vision/cascade/packing.h"
 #include "vision/cascade/scan.h"
 
 extern const char cvcl_source_cascade_tiles[];
@@ -13,7 +13,7 @@ extern const char cvcl_source_cascade_survivors[];
 #define TILE_ITEMS (32 * CASCADE_TILE_WARPS)
 /* Stages are generated while they have at most this many nodes in all. Later ones have so few live
  * windows that a lane for each tree is faster than a lane for each window. */
-#define GENERATED_HAAR_NODES TUNE ("T_HAAR", 260)
+#define GENERATED_HAAR_NODES TUNE ("T_HAAR", 200)
 #define GENERATED_LBP_NODES TUNE ("T_LBP", 48)
 #define MAX_GENERATED_STAGES 12
 #define SURVIVOR_GROUPS_PER_UNIT TUNE ("T_GROUPS", 32)
@@ -42,7 +42,9 @@ count_generated_stages (const CvclCascadeModel *model)
   g_autoptr (GArray) stages = cvcl_cascade_make_stages (model);
   guint count = 0;
 
-  while (count < MIN (stages->len, MAX_GENERATED_STAGES) && g_array_index (stages, CascadeStage, count).end_node <= (model->lbp ? GENERATED_LBP_NODES : GENERATED_HAAR_NODES))
+  while (count < MIN (stages->len, MAX_GENERATED_STAGES) &&
+      g_array_index (stages, CascadeStage, count).end_node <=
+          (model->lbp ? GENERATED_LBP_NODES : GENERATED_HAAR_NODES))
     count++;
   return count;
 }
@@ -69,7 +71,8 @@ tile_rows (const CvclCascadeModel *model, const CvclDevice *device, gint step)
 
   for (gint rows = TUNE ("T_ROWS", 32); rows > 0; rows -= CASCADE_TILE_WARPS) {
     CvclIntegralLayout layout = tile_layout (model, step, rows);
-    gint words = layout.plane * (1 + model->has_tilted) + (model->lbp ? 1 : 32 * rows) + rows + 32 * MAX_GENERATED_STAGES;
+    gint words = layout.plane * (1 + model->has_tilted) + (model->lbp ? 1 : 32 * rows) + rows +
+        32 * MAX_GENERATED_STAGES;
 
     if (words <= local_words && MAX (layout.pitch, layout.plane / layout.pitch) <= TILE_ITEMS)
       return rows;
@@ -96,11 +99,13 @@ tiles_prepare (CvclCascadeScan *scan, const CvclCascadePass *pass)
       const CascadeLevel *level = &g_array_index (pass->levels, CascadeLevel, i);
 
       if (level->step == step)
-        cvcl_cascade_cut (set->places, i, level->columns, level->rows, CASCADE_TILE_COLUMNS, set->rows);
+        cvcl_cascade_cut (
+            set->places, i, level->columns, level->rows, CASCADE_TILE_COLUMNS, set->rows);
     }
     cvcl_cascade_send (self->batch, &set->mem, set->places);
   }
-  cvcl_batch_reserve (self->batch, &self->failure_map, CVCL_MEM_DEVICE, sizeof (cl_uint) << g_bit_storage (pass->failure_words));
+  cvcl_batch_reserve (self->batch, &self->failure_map, CVCL_MEM_DEVICE,
+      sizeof (cl_uint) << g_bit_storage (pass->failure_words));
 }
 
 static void
@@ -111,7 +116,8 @@ tiles_run (CvclCascadeScan *scan, const CvclCascadeWork *work)
   const CvclCascadeModel *model = self->model;
   gsize groups = (gsize) batch->device->compute_units * SURVIVOR_GROUPS_PER_UNIT;
 
-  cvcl_batch_reserve (batch, &self->survivors, CVCL_MEM_DEVICE, work->max_survivors * sizeof (CascadeSurvivor));
+  cvcl_batch_reserve (
+      batch, &self->survivors, CVCL_MEM_DEVICE, work->max_survivors * sizeof (CascadeSurvivor));
   for (const TileSet *set = self->by_step; set < self->by_step + 2; set++)
     cvcl_batch_run (batch, set->program, "cascade_tiles",
         CVCL_GRID_1D ((gsize) set->places->len * TILE_ITEMS, TILE_ITEMS), CVCL_MEM (work->canvas),
@@ -148,7 +154,8 @@ tiles_free (CvclCascadeScan *scan)
 static gchar *
 describe_model (const CvclCascadeModel *model)
 {
-  return g_strdup_printf ("-DWINDOW_WIDTH=%d -DWINDOW_HEIGHT=%d -DLBP=%d -DTILTED=%d -DTREES=%d", model->width, model->height, model->lbp, model->has_tilted, model->has_trees);
+  return g_strdup_printf ("-DWINDOW_WIDTH=%d -DWINDOW_HEIGHT=%d -DLBP=%d -DTILTED=%d -DTREES=%d",
+      model->width, model->height, model->lbp, model->has_tilted, model->has_trees);
 }
 
 static gboolean
@@ -163,43 +170,15 @@ build_tile_set (Tiles *self, gint step, GError **error)
   CvclIntegralLayout layout = tile_layout (model, step, set->rows);
   g_autoptr (GString) source = g_string_new (cvcl_source_cascade_tiles);
   g_autofree gchar *common = describe_model (model);
-  g_autofree gchar *options = g_strdup_printf ("%s -DSTAGES=%u -DSTEP=%d -DTILE_ROWS=%d -DCOLUMNS=%d -DROWS=%d -DPITCH=%d", common, self->generated_stages, step, set->rows, integral_size (CASCADE_TILE_COLUMNS, step, model->width), layout.plane / layout.pitch, layout.pitch);
+  g_autofree gchar *options =
+      g_strdup_printf ("%s -DSTAGES=%u -DSTEP=%d -DTILE_ROWS=%d -DCOLUMNS=%d -DROWS=%d -DPITCH=%d",
+          common, self->generated_stages, step, set->rows,
+          integral_size (CASCADE_TILE_COLUMNS, step, model->width), layout.plane / layout.pitch,
+          layout.pitch);
 
   cvcl_cascade_generate (source, model, layout, self->generated_stages);
   set->program = cvcl_program_new (self->batch->context, source->str, options, error);
   return set->program != NULL;
-}
-
-/* The four arrays that survivors.cl describes. */
-static GArray *
-pack_nodes (const CvclCascadeModel *model)
-{
-  gint pitch = (model->width + 1) | 1;
-  g_autoptr (GArray) nodes = cvcl_cascade_make_nodes (model, (CvclIntegralLayout){ pitch, 1, pitch * (model->height + 1) });
-  GArray *packed = g_array_set_size (g_array_new (FALSE, TRUE, sizeof (cl_uint4)), 4 * nodes->len);
-
-  for (guint n = 0; n < nodes->len; n++) {
-    const CascadeNode *node = &g_array_index (nodes, CascadeNode, n);
-    union {
-      guint16 offsets[16];
-      gfloat floats[16];
-      guint32 words[16];
-    } record = { .words = { [10] = node->high, node->low, node->next[0], node->next[1] } };
-
-    for (gint i = 0; i < 16; i++)
-      record.offsets[i] = node->corner[i] * sizeof (cl_int);
-    if (!model->lbp) {
-      record.floats[6] = node->weight[2];
-      record.floats[7] = node->weight[0];
-      record.floats[8] = node->weight[1];
-      record.floats[9] = node->threshold;
-    }
-    if (n < model->trees->len)
-      record.words[14] = g_array_index (model->trees, CvclCascadeTree, n).first_node;
-    for (guint part = 0; part < 4; part++)
-      memcpy (&g_array_index (packed, cl_uint4, part * nodes->len + n), &record.words[4 * part], sizeof (cl_uint4));
-  }
-  return packed;
 }
 
 static gboolean
@@ -207,7 +186,7 @@ send_model (Tiles *self, GError **error)
 {
   g_autoptr (GArray) stages = cvcl_cascade_make_stages (self->model);
   g_autoptr (GArray) subsets = cvcl_cascade_make_subsets (self->model);
-  g_autoptr (GArray) nodes = pack_nodes (self->model);
+  g_autoptr (GArray) nodes = cvcl_cascade_pack_nodes (self->model);
 
   cvcl_cascade_send (self->batch, &self->stages, stages);
   cvcl_cascade_send (self->batch, &self->subsets, subsets);
@@ -225,8 +204,10 @@ cvcl_cascade_scan_tiles_new (CvclBatch *batch, const CvclCascadeModel *model, GE
   self->batch = batch;
   self->model = model;
   self->generated_stages = count_generated_stages (model);
-  self->survivors_program = cvcl_program_new (batch->context, cvcl_source_cascade_survivors, options, error);
-  if (self->survivors_program && build_tile_set (self, 1, error) && build_tile_set (self, 2, error) && send_model (self, error))
+  self->survivors_program =
+      cvcl_program_new (batch->context, cvcl_source_cascade_survivors, options, error);
+  if (self->survivors_program && build_tile_set (self, 1, error) &&
+      build_tile_set (self, 2, error) && send_model (self, error))
     return &self->parent;
   tiles_free (&self->parent);
   return NULL;
