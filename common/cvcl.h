@@ -5,6 +5,7 @@
 #include "gstcvclcontext.h"
 #include "gstcvclerror.h"
 #include "gstcvclfeatures.h"
+#include "gstcvclmatcher.h"
 #include "gstcvclmatches.h"
 #include "gstcvclobjects.h"
 #include "gstcvclpose.h"

@@ -54,7 +54,8 @@ running_sum (int8 values, int8 *total)
 
 /* Row y + 1 of an integral image, from row y and the values of pixel row y. */
 INLINE void
-integrate_row (const Tile *tile, __global const uchar *pixels, int width, __global int *above, bool squared)
+integrate_row (
+    const Tile *tile, __global const uchar *pixels, int width, __global int *above, bool squared)
 {
   __global int *row = above + tile->pitch;
   int8 total = 0;
@@ -102,10 +103,12 @@ tilt_row (const Tile *tile, __global const uchar *pixels, int width, int y, int 
     INTS (falling + x) += before;
   }
   for (int x = 0; x < width; x += 16) {
-    int16 both = (int16) (INTS (rising + x) - INTS (falling + x - 1), INTS (rising + x + 8) - INTS (falling + x + 7));
+    int16 both = (int16) (INTS (rising + x) - INTS (falling + x - 1),
+        INTS (rising + x + 8) - INTS (falling + x + 7));
 
     INTS (row + column_offset (tile, x)) = tile->step == 1 ? both.lo : both.even;
-    INTS (row + column_offset (tile, tile->step == 1 ? x + 8 : x + 1)) = tile->step == 1 ? both.hi : both.odd;
+    INTS (row + column_offset (tile, tile->step == 1 ? x + 8 : x + 1)) =
+        tile->step == 1 ? both.hi : both.odd;
   }
 }
 
@@ -156,8 +159,11 @@ contrasting_windows (const Tile *tile, int row, int2 window, float max_norm)
   int top = (row * tile->step + 1) * tile->pitch, bottom = top + (window.y - 2) * tile->pitch;
   int left = column_offset (tile, 1), right = column_offset (tile, window.x - 1);
   for (int x = 0; x < tile->columns; x += 8) {
-#define INNER(image) as_uint8 (RECT_SUM (INTS (image + x + top + left), INTS (image + x + top + right), INTS (image + x + bottom + left), INTS (image + x + bottom + right)))
-    float8 norm = window_norm ((window.x - 2) * (window.y - 2), INNER (tile->sums), INNER (tile->squares));
+#define INNER(image) \
+  as_uint8 (RECT_SUM (INTS (image + x + top + left), INTS (image + x + top + right), \
+      INTS (image + x + bottom + left), INTS (image + x + bottom + right)))
+    float8 norm =
+        window_norm ((window.x - 2) * (window.y - 2), INNER (tile->sums), INNER (tile->squares));
 
     FLOATS (tile->norms + row * NORM_PITCH + x) = norm;
     found |= lane_bits (norm <= max_norm) << x;
@@ -168,7 +174,11 @@ contrasting_windows (const Tile *tile, int row, int2 window, float max_norm)
 INLINE int8
 haar_goes_left (__global const CascadeNode *node, __global int *origin, float8 norm, bool third)
 {
-#define RECT(i) (node->weight[i] * convert_float8 (RECT_SUM (INTS (origin + node->corner[4 * i]), INTS (origin + node->corner[4 * i + 1]), INTS (origin + node->corner[4 * i + 2]), INTS (origin + node->corner[4 * i + 3]))))
+#define RECT(i) \
+  (node->weight[i] * \
+      convert_float8 ( \
+          RECT_SUM (INTS (origin + node->corner[4 * i]), INTS (origin + node->corner[4 * i + 1]), \
+              INTS (origin + node->corner[4 * i + 2]), INTS (origin + node->corner[4 * i + 3]))))
   float8 value = RECT (0) + RECT (1);
 
   return (third ? value + RECT (2) : value) * norm < node->threshold;
@@ -186,7 +196,8 @@ lbp_goes_left (__global const CascadeNode *node, __global int *origin, int8 subs
   /* The top three bits of the code choose one of the eight words. */
   int8 code = lbp_code (corners), by_4 = code << 24 < 0, by_2 = code << 25 < 0;
 #define WORD(a, b) (by_4 ? (int8) subset.b : (int8) subset.a)
-  int8 word = code << 26 < 0 ? (by_2 ? WORD (s3, s7) : WORD (s1, s5)) : (by_2 ? WORD (s2, s6) : WORD (s0, s4));
+  int8 word = code << 26 < 0 ? (by_2 ? WORD (s3, s7) : WORD (s1, s5))
+                             : (by_2 ? WORD (s2, s6) : WORD (s0, s4));
 
   return word << (31 - (code & 31)) < 0;
 }
@@ -206,7 +217,8 @@ try_runs (const Tile *tile, const Stage *s, const Run *runs, const int count, ul
   int8 high[TOGETHER], low[TOGETHER], at[TOGETHER];
 
 #define EACH_RUN _Pragma ("unroll") for (int r = 0; r < count; r++)
-  EACH_RUN {
+  EACH_RUN
+  {
     origin[r] = tile->sums + (runs[r].row * tile->step * tile->pitch + runs[r].column);
     norm[r] = LBP ? 0 : FLOATS (tile->norms + runs[r].row * NORM_PITCH + runs[r].column);
     high[r] = s->stage.high;
@@ -225,7 +237,8 @@ try_runs (const Tile *tile, const Stage *s, const Run *runs, const int count, ul
       EACH_RUN left[r] = haar_goes_left (node, origin[r], norm[r], false);
     }
     /* Every lane evaluates every node of a tree, and counts only those on its own path. */
-    EACH_RUN {
+    EACH_RUN
+    {
       if (TREES) {
         int8 here = at[r] == (node->is_root ? 0 : n);
 
@@ -236,7 +249,8 @@ try_runs (const Tile *tile, const Stage *s, const Run *runs, const int count, ul
       low[r] += left[r] & node->low;
     }
   }
-  EACH_RUN passed[runs[r].row] |= lane_bits (STAGE_PASSED (high[r], low[r], s->stage.low_bits)) << runs[r].column;
+  EACH_RUN passed[runs[r].row] |= lane_bits (STAGE_PASSED (high[r], low[r], s->stage.low_bits))
+      << runs[r].column;
 }
 
 /* Sets passed[row] to the windows of alive[row] that pass. */
@@ -283,7 +297,8 @@ skipped_windows (ulong failed, uchar *carry)
 
 /* Grid: one item per worker, each with `scratch_words` of scratch: three images of `plane` words,
  * the norms and the diagonals. */
-__kernel GROUP_SIZE (1, 1) void
+GROUP_SIZE (1, 1)
+__kernel void
 cascade_bands (__global const uchar *restrict canvas, __global const CascadeLevel *restrict levels,
     __global const CascadePlace *restrict bands, int n_bands, int band_height,
     __global const CascadeStage *restrict stages, int n_stages,
@@ -293,9 +308,12 @@ cascade_bands (__global const uchar *restrict canvas, __global const CascadeLeve
 {
   __global CascadePlace *hits = (__global CascadePlace *) (counts + 1);
   __global int *own = scratch + get_global_id (0) * scratch_words;
-  Tile tile = { .sums = own, .tilted = own + plane, .squares = own + 2 * plane,
+  Tile tile = { .sums = own,
+    .tilted = own + plane,
+    .squares = own + 2 * plane,
     .norms = (__global float *) (own + 3 * plane),
-    .diagonals = own + 3 * plane + CASCADE_BAND_MAX_ROWS * NORM_PITCH, .pitch = pitch };
+    .diagonals = own + 3 * plane + CASCADE_BAND_MAX_ROWS * NORM_PITCH,
+    .pitch = pitch };
   ulong alive[CASCADE_BAND_MAX_ROWS], passed[CASCADE_BAND_MAX_ROWS];
   uchar carry[CASCADE_BAND_MAX_ROWS];
 
@@ -316,7 +334,8 @@ cascade_bands (__global const uchar *restrict canvas, __global const CascadeLeve
       ulong any_alive = 1;
 
       tile.columns = min (COLUMNS, level.columns - x);
-      integrate (&tile, canvas + level.offset + (band.y * level.stride + x) * level.step, level.stride, window);
+      integrate (&tile, canvas + level.offset + (band.y * level.stride + x) * level.step,
+          level.stride, window);
       for (int row = 0; row < tile.rows; row++)
         alive[row] = contrasting_windows (&tile, row, window, max_norm);
 

@@ -12,7 +12,8 @@
 /* Grid: a group per block. Also clears the counts for the scan that follows. */
 #if CVCL_GPU
 
-__kernel GROUP_SIZE (256, 1) void
+GROUP_SIZE (256, 1)
+__kernel void
 cascade_resize (__global const uchar *restrict luma, int luma_stride,
     __global const CascadeLevel *restrict levels, __global const int *restrict taps,
     __global const CascadePlace *restrict blocks, __global uchar *restrict canvas,
@@ -55,13 +56,15 @@ INLINE int16
 blend_across (__global const uchar *row, __global const ushort *taps, ushort16 weight)
 {
 #define PAIR(i) ((__global const Pair *) (row + taps[2 * i + 1]))->both
-  ushort16 pairs = (ushort16) (PAIR (0), PAIR (1), PAIR (2), PAIR (3), PAIR (4), PAIR (5), PAIR (6),
-      PAIR (7), PAIR (8), PAIR (9), PAIR (10), PAIR (11), PAIR (12), PAIR (13), PAIR (14), PAIR (15));
+  ushort16 pairs =
+      (ushort16) (PAIR (0), PAIR (1), PAIR (2), PAIR (3), PAIR (4), PAIR (5), PAIR (6), PAIR (7),
+          PAIR (8), PAIR (9), PAIR (10), PAIR (11), PAIR (12), PAIR (13), PAIR (14), PAIR (15));
 
   return convert_int16 (BLEND (pairs & (ushort) 255, pairs >> 8, weight));
 }
 
-__kernel GROUP_SIZE (1, 1) void
+GROUP_SIZE (1, 1)
+__kernel void
 cascade_resize (__global const uchar *restrict luma, int luma_stride,
     __global const CascadeLevel *restrict levels, __global const int *restrict taps,
     __global const CascadePlace *restrict blocks, __global uchar *restrict canvas,

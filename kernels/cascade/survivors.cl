@@ -1,5 +1,5 @@
-/* The remaining stages of the scan, shaped for GPUs. Survivors are few, and crowd around faces, so a
- * whole group takes one at a time: it integrates that window again, and each lane walks its share
+/* The remaining stages of the scan, shaped for GPUs. Survivors are few, and crowd around faces, so
+ * a whole group takes one at a time: it integrates that window again, and each lane walks its share
  * of a stage's trees. The host defines WINDOW_WIDTH, WINDOW_HEIGHT, LBP, TILTED and TREES.
  *
  * Nodes are four arrays of n_nodes uint4, so that neighbouring lanes read neighbouring words:
@@ -15,7 +15,7 @@
 #define COLUMNS (WINDOW_WIDTH + 1)
 #define ROWS (WINDOW_HEIGHT + 1)
 #define PITCH (COLUMNS | 1)
-#define AT(x, y) ((y) * PITCH + (x))
+#define AT(x, y) ((y) *PITCH + (x))
 #include "kernels/cascade/local-integral.h"
 
 #define LANES CASCADE_LANES
@@ -57,10 +57,12 @@ rect_sum (__local const int *image, uint2 corners)
 }
 
 INLINE bool
-goes_left (__local const int *image, uint4 a, uint4 b, uint4 c, float norm, __global const uint *subset)
+goes_left (
+    __local const int *image, uint4 a, uint4 b, uint4 c, float norm, __global const uint *subset)
 {
 #if LBP
-  const int corners[16] = { PAIR (a.x), PAIR (a.y), PAIR (a.z), PAIR (a.w), PAIR (b.x), PAIR (b.y), PAIR (b.z), PAIR (b.w) };
+  const int corners[16] = { PAIR (a.x), PAIR (a.y), PAIR (a.z), PAIR (a.w), PAIR (b.x), PAIR (b.y),
+    PAIR (b.z), PAIR (b.w) };
 
   return in_subset (subset, lbp_code (corners));
 #else
@@ -79,8 +81,8 @@ total (int2 value, __local int2 *shared, int lane)
 #if CVCL_PTX >= 80
   int high, low;
 
-  __asm__ volatile ("redux.sync.add.s32 %0, %1, -1;" : "=r"(high) : "r"(value.x));
-  __asm__ volatile ("redux.sync.add.s32 %0, %1, -1;" : "=r"(low) : "r"(value.y));
+  __asm__ volatile("redux.sync.add.s32 %0, %1, -1;" : "=r"(high) : "r"(value.x));
+  __asm__ volatile("redux.sync.add.s32 %0, %1, -1;" : "=r"(low) : "r"(value.y));
   return (int2) (high, low);
 #else
   shared[lane] = value;
@@ -107,7 +109,8 @@ is_visited (__global const uint *row, int x)
 }
 
 /* Grid: enough groups to fill the device; each takes survivors until none is left. */
-__kernel GROUP_SIZE (LANES, 1) void
+GROUP_SIZE (LANES, 1)
+__kernel void
 cascade_survivors (__global const uchar *restrict canvas,
     __global const CascadeLevel *restrict levels, __global const uint *restrict failure_map,
     __global const CascadeSurvivor *restrict survivors, uint max_survivors,
@@ -126,9 +129,11 @@ cascade_survivors (__global const uchar *restrict canvas,
     const CascadePlace place = survivor.place;
     const CascadeLevel level = levels[place.level];
     uint claimed = lane == 0 ? atomic_inc (&counts->next_job) : 0;
-    bool alive = is_visited (failure_map + level.failures + place.y * ((level.columns + 31) / 32), place.x);
+    bool alive =
+        is_visited (failure_map + level.failures + place.y * ((level.columns + 31) / 32), place.x);
 
-    integrate (image, canvas + level.offset + (place.y * level.stride + place.x) * level.step, level.stride, lane);
+    integrate (image, canvas + level.offset + (place.y * level.stride + place.x) * level.step,
+        level.stride, lane);
     for (int s = first_stage; s < n_stages && alive; s++) {
       const CascadeStage stage = stages[s];
       int2 sum = 0;
@@ -138,7 +143,8 @@ cascade_survivors (__global const uchar *restrict canvas,
 
         do {
           uint4 c = nodes[2 * n_nodes + n];
-          bool left = goes_left (image, nodes[n], nodes[n_nodes + n], c, survivor.norm, subsets + CASCADE_SUBSET_WORDS * n);
+          bool left = goes_left (image, nodes[n], nodes[n_nodes + n], c, survivor.norm,
+              subsets + CASCADE_SUBSET_WORDS * n);
 
           sum += left ? as_int2 (c.hi) : 0;
           n = !TREES ? 0 : left ? nodes[3 * n_nodes + n].y : nodes[3 * n_nodes + n].x;

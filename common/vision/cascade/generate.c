@@ -33,7 +33,7 @@ is_whole (const CvclCascadeFeature *feature)
 static void
 write_haar_test (GString *out, const CascadeNode *node, gboolean whole)
 {
-  g_string_append (out, "left = -((float) (");
+  g_string_append (out, "left = (float) (");
   for (gint i = 0; i < (node->weight[2] != 0 ? 3 : 2); i++) {
     const gint *corner = &node->corner[4 * i];
 
@@ -47,7 +47,6 @@ write_haar_test (GString *out, const CascadeNode *node, gboolean whole)
   }
   g_string_append (out, ") * norm < ");
   write_float (out, node->threshold);
-  g_string_append (out, ")");
 }
 
 static void
@@ -56,19 +55,19 @@ write_lbp_test (GString *out, const CascadeNode *node, gint index)
   g_string_append_printf (out, "const int corners%d[] = {", index);
   for (gint i = 0; i < 16; i++)
     g_string_append_printf (out, " p[%d],", node->corner[i]);
-  g_string_append_printf (out, " };\nleft = -(int) PATTERN (%d, corners%d)", index, index);
+  g_string_append_printf (out, " };\nleft = PATTERN (%d, corners%d)", index, index);
 }
 
-/* Straight-line code: every node is tested, and counts if the walk through its tree reaches it.
- * Truth is a mask of all ones, since branches here make the compiler several times slower. */
+/* Straight-line code: every node is tested, and counts if the walk through its tree reaches it. */
 static void
 write_stage (GString *out, const CvclCascadeModel *model, const CascadeStage *stage,
     const CascadeNode *nodes)
 {
-  g_string_append_printf (out, "{\nint high = %d, low = %d, left;\n", stage->high, stage->low);
+  g_string_append_printf (
+      out, "{\nint high = %d, low = %d;\nbool left;\n", stage->high, stage->low);
   for (gint n = stage->first_node; n < stage->end_node; n++)
     if (!nodes[n].is_root)
-      g_string_append_printf (out, "int at%d = 0;\n", n);
+      g_string_append_printf (out, "bool at%d = 0;\n", n);
 
   for (gint n = stage->first_node; n < stage->end_node; n++) {
     g_autofree gchar *reached = nodes[n].is_root ? g_strdup ("") : g_strdup_printf (" & at%d", n);
@@ -78,12 +77,12 @@ write_stage (GString *out, const CvclCascadeModel *model, const CascadeStage *st
     else
       write_haar_test (
           out, &nodes[n], is_whole (&g_array_index (model->nodes, CvclCascadeNode, n).feature));
-    g_string_append_printf (out, ";\nhigh += left%s & %d; low += left%s & %d;\n", reached,
-        nodes[n].high, reached, nodes[n].low);
+    g_string_append_printf (
+        out, ";\nif (left%s) { high += %d; low += %d; }\n", reached, nodes[n].high, nodes[n].low);
     for (gint left = 0; left < 2; left++)
       if (nodes[n].next[left])
         g_string_append_printf (
-            out, "at%d |= %sleft%s;\n", nodes[n].next[left], left ? "" : "~", reached);
+            out, "at%d |= %sleft%s;\n", nodes[n].next[left], left ? "" : "!", reached);
   }
   g_string_append_printf (out, "return STAGE_PASSED (high, low, %d);\n}\n", stage->low_bits);
 }

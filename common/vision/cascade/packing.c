@@ -86,7 +86,7 @@ cvcl_cascade_pack_nodes (const CvclCascadeModel *model)
       model, (CvclIntegralLayout){ pitch, 1, pitch * (model->height + 1) });
   GArray *packed = g_array_set_size (g_array_new (FALSE, TRUE, sizeof (cl_uint4)), 4 * nodes->len);
 
-  if (!model->lbp && !model->has_trees && !g_getenv ("T_NO"))
+  if (!model->lbp && !model->has_trees)
     arrange_stumps (model, &g_array_index (nodes, CascadeNode, 0));
   for (guint n = 0; n < nodes->len; n++) {
     const CascadeNode *node = &g_array_index (nodes, CascadeNode, n);

@@ -1,6 +1,4 @@
 /* The host's side of kernels/cascade/tiles.cl and survivors.cl. */
-#include <stdlib.h>
-
 #include "vision/cascade/generate.h"
 #include "vision/cascade/packing.h"
 #include "vision/cascade/scan.h"
@@ -8,15 +6,13 @@
 extern const char cvcl_source_cascade_tiles[];
 extern const char cvcl_source_cascade_survivors[];
 
-#define TUNE(name, value) (getenv (name) ? atoi (getenv (name)) : (value))
-
 #define TILE_ITEMS (32 * CASCADE_TILE_WARPS)
 /* Stages are generated while they have at most this many nodes in all. Later ones have so few live
  * windows that a lane for each tree is faster than a lane for each window. */
-#define GENERATED_HAAR_NODES TUNE ("T_HAAR", 200)
-#define GENERATED_LBP_NODES TUNE ("T_LBP", 48)
+#define GENERATED_HAAR_NODES 200
+#define GENERATED_LBP_NODES 48
 #define MAX_GENERATED_STAGES 12
-#define SURVIVOR_GROUPS_PER_UNIT TUNE ("T_GROUPS", 32)
+#define SURVIVOR_GROUPS_PER_UNIT 32
 
 /* The tiles of the levels with one step. */
 typedef struct {
@@ -69,7 +65,7 @@ tile_rows (const CvclCascadeModel *model, const CvclDevice *device, gint step)
 {
   gint local_words = (device->ptx ? 47 : 32) * 1024 / 4;
 
-  for (gint rows = TUNE ("T_ROWS", 32); rows > 0; rows -= CASCADE_TILE_WARPS) {
+  for (gint rows = 32; rows > 0; rows -= CASCADE_TILE_WARPS) {
     CvclIntegralLayout layout = tile_layout (model, step, rows);
     gint words = layout.plane * (1 + model->has_tilted) + (model->lbp ? 1 : 32 * rows) + rows +
         32 * MAX_GENERATED_STAGES;
