@@ -47,6 +47,15 @@ gst_cvcl_descriptor_type_get_size (GstCvclDescriptorType type)
   return (guint) type < G_N_ELEMENTS (descriptor_types) ? descriptor_types[type].size : 0;
 }
 
+static GstCvclPoint *
+point_copy (const GstCvclPoint *point)
+{
+  return g_memdup2 (point, sizeof *point);
+}
+
+/* Boxed, so that language bindings hold copies that outlive the result. */
+G_DEFINE_BOXED_TYPE (GstCvclPoint, gst_cvcl_point, point_copy, g_free)
+
 static void
 descriptors_clear (gpointer data)
 {

@@ -18,6 +18,9 @@ typedef struct {
   gfloat x, y, size, angle, response;
 } GstCvclPoint;
 
+#define GST_TYPE_CVCL_POINT (gst_cvcl_point_get_type ())
+GType gst_cvcl_point_get_type (void);
+
 /**
  * GstCvclDescriptorType:
  * @GST_CVCL_DESCRIPTOR_TYPE_UINT8: unsigned bytes, or packed bits

@@ -37,6 +37,15 @@ gst_cvcl_model_get_name (GstCvclModel model)
   return (guint) model < G_N_ELEMENTS (names) ? names[model] : NULL;
 }
 
+static GstCvclPair *
+pair_copy (const GstCvclPair *pair)
+{
+  return g_memdup2 (pair, sizeof *pair);
+}
+
+/* Boxed, so that language bindings hold copies that outlive the result. */
+G_DEFINE_BOXED_TYPE (GstCvclPair, gst_cvcl_pair, pair_copy, g_free)
+
 static void
 matches_clear (gpointer data)
 {

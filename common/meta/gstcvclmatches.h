@@ -27,6 +27,9 @@ typedef struct {
   guint32 reserved;
 } GstCvclPair;
 
+#define GST_TYPE_CVCL_PAIR (gst_cvcl_pair_get_type ())
+GType gst_cvcl_pair_get_type (void);
+
 /**
  * GstCvclModel:
  * @GST_CVCL_MODEL_HOMOGRAPHY: any view of a plane

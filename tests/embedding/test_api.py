@@ -133,6 +133,19 @@ def test_matches():
     assert empty.get_reference() is None and not empty.get_homography() and not empty.get_pairs()
 
 
+def test_records_outlive_their_result():
+    pairs = np.ones(300, "u4,u4,f4,f4,f4,f4,f8,i4,i4")
+    points = np.ones((300, 5), np.float32)
+    kind, model = GstCvcl.DescriptorType.UINT8, GstCvcl.Model.NONE
+    records = [
+        *GstCvcl.Objects.new(None, [GstCvcl.Object.new("a", 1, 1, 1, 1, 1)] * 300).get_objects(),
+        *GstCvcl.Features.new("own", as_bytes(points), kind, 0, None).get_points(),
+        *GstCvcl.Matches.new(0, None, 0, 0, as_bytes(pairs), model, None).get_pairs(),
+    ]
+    gc.collect()
+    assert [(record.x, record.y) for record in records] == [(1, 1)] * 900
+
+
 def test_pose():
     result = through_a_frame(
         GstCvcl.Pose.new(GstCvcl.PoseStatus.LOST, [1, 2, 3], [0, 0.6, 0, 0.8], 2, 0.25, 0.5, 12),

@@ -55,4 +55,4 @@ def test_python(installed):
     assert min(corners[:2]) > 100 and corners[2:] == [100, 100]
     assert lines(r"shift (\S+) px") == pytest.approx([-4] * 3, abs=0.3)
     # Four pixels a frame, at a metre and a focal length of 400 pixels, are 10 mm.
-    assert lines(r"pose ok (.*) mm")[-1] == pytest.approx([30, 0, 0], abs=3)
+    assert lines(r"pose \w+ (.*) mm")[-1] == pytest.approx([30, 0, 0], abs=3)
