@@ -4,8 +4,13 @@
 #include <math.h>
 #include <string.h>
 
-/* The mask is scanned in tiles of this width and two rows, which hold whole chroma samples. */
-#define TILE 8
+#include "draw/brush.h"
+
+/* Up to this radius it is quicker to try every pixel than to find those of a ring. */
+#define SMALL_RING 8
+#define RING_STEP 8
+/* Beyond this radius a float no longer resolves the ring's line. */
+#define HUGE_RING 1e5
 /* Beyond this, a double no longer places a shape to a fraction of a pixel. */
 #define FAR 1e12
 
@@ -16,7 +21,7 @@ typedef struct {
 struct CvclCanvas {
   gint width, height;
   gsize stride;
-  guint8 *mask; /* padded to whole tiles; zero outside the two ranges below */
+  guint8 *mask; /* padded to whole tiles; within the frame, zero outside the ranges below */
   Range columns, rows;
   cairo_t *cairo; /* on the mask; made for the first text */
 };
@@ -27,7 +32,7 @@ CvclCanvas *
 cvcl_canvas_new (gint width, gint height)
 {
   CvclCanvas *self = g_new (CvclCanvas, 1);
-  gsize stride = GST_ROUND_UP_N (width, TILE);
+  gsize stride = GST_ROUND_UP_N (width + RING_STEP, CVCL_TILE);
 
   *self = (CvclCanvas){ width, height, stride, g_malloc0 (stride * GST_ROUND_UP_2 (height)),
     nothing, nothing, NULL };
@@ -118,22 +123,47 @@ cvcl_canvas_add_line (
   }
 }
 
+/* Near the ring, two of Heron's steps from its radius give the distance from its centre to a few
+ * hundredths of a pixel. Unlike sqrtf() they become vector code. It may run on past the span. */
+static inline void
+cover_ring (guint8 *row, Range span, gdouble x, gdouble v, gfloat radius, gfloat reach)
+{
+  for (gint at = span.begin; at < span.end; at += RING_STEP) {
+    gfloat first = (gfloat) (at - x), v2 = (gfloat) (v * v);
+    gint16 levels[RING_STEP];
+
+    for (gint i = 0; i < RING_STEP; i++) {
+      gfloat square = (first + (gfloat) i) * (first + (gfloat) i) + v2;
+      gfloat guess = square * (0.5f / radius) + radius / 2, distance = (square / guess + guess) / 2;
+      gint level = (gint) ((reach - fabsf (distance - radius)) * 255);
+
+      levels[i] = (gint16) CLAMP (level, 0, 255);
+    }
+    for (gint i = 0; i < RING_STEP; i++)
+      row[at + i] = MAX (row[at + i], (guint8) levels[i]);
+  }
+}
+
 void
 cvcl_canvas_add_ring (CvclCanvas *self, gdouble x, gdouble y, gdouble radius, gdouble thickness)
 {
   gdouble reach = (thickness + 1) / 2, outer = radius + reach, inner = MAX (radius - reach, 0);
-  Range rows = claim (self, x - outer, y - outer, x + outer, y + outer);
+  Range rows =
+      radius < HUGE_RING ? claim (self, x - outer, y - outer, x + outer, y + outer) : nothing;
 
   for (gint row = rows.begin; row < rows.end; row++) {
-    gdouble v2 = (row - y) * (row - y), outer2 = outer * outer - v2, inner2 = inner * inner - v2;
-    gdouble far = MIN (sqrt (MAX (outer2, 0)), outer), near = sqrt (MAX (inner2, 0));
-    const Range sides[] = { pixels_between (x - far, x - near, self->width),
-      pixels_between (x + near, x + far, self->width) };
     guint8 *line = self->mask + row * self->stride;
+    gdouble v = row - y;
 
-    for (gsize side = 0; side < G_N_ELEMENTS (sides); side++)
-      for (gint at = sides[side].begin; at < sides[side].end; at++)
-        cover (line + at, (gfloat) (reach - fabs (sqrt ((at - x) * (at - x) + v2) - radius)));
+    if (outer <= SMALL_RING) {
+      cover_ring (line, pixels_between (x - outer, x + outer, self->width), x, v, radius, reach);
+      continue;
+    }
+
+    gdouble far = MIN (sqrt (MAX (outer * outer - v * v, 0)), outer);
+    gdouble near = sqrt (MAX (inner * inner - v * v, 0));
+    cover_ring (line, pixels_between (x - far, x - near, self->width), x, v, radius, reach);
+    cover_ring (line, pixels_between (x + near, x + far, self->width), x, v, radius, reach);
   }
 }
 
@@ -178,76 +208,33 @@ cvcl_canvas_add_text (CvclCanvas *self, gint x, gint y, gint size, const gchar *
   cairo_surface_flush (cairo_get_target (cairo));
 }
 
-/* Blends one row of samples. Each takes the mean coverage of the pixels that it stands for, from
- * two rows of the mask; they are the same row unless the channel is subsampled. */
-static void
-blend_row (CvclChannel channel, gint y, Range span, const guint8 *upper, const guint8 *lower,
-    gint sample, gint opacity)
-{
-  guint8 *at = cvcl_channel_at (&channel, span.begin, y);
-
-  for (gint x = span.begin; x < span.end; x++, at += channel.step) {
-    gint first = x << channel.x_shift, last = first + channel.x_shift;
-    gint weight = (upper[first] + upper[last] + lower[first] + lower[last]) * opacity >> 10;
-    gint old = (gint) cvcl_channel_read (&channel, at);
-
-    cvcl_channel_write (&channel, at, old + (((sample - old) * weight + (1 << 13)) >> 14));
-  }
-}
-
-/* Paints and clears a run of tiles. */
-static void
-paint_tiles (CvclCanvas *self, const CvclChannels *channels, gint y, Range run,
-    const guint *samples, gint opacity)
-{
-  guint8 *upper = self->mask + y * self->stride, *lower = upper + self->stride;
-
-  for (guint c = 0; c < channels->n; c++) {
-    const CvclChannel *channel = &channels->channel[c];
-    Range span = { run.begin >> channel->x_shift,
-      MIN (run.end >> channel->x_shift, channel->width) };
-    gint sample = (gint) samples[c];
-
-    if (channel->y_shift) {
-      blend_row (*channel, y / 2, span, upper, lower, sample, opacity);
-      continue;
-    }
-    blend_row (*channel, y, span, upper, upper, sample, opacity);
-    if (y + 1 < channel->height)
-      blend_row (*channel, y + 1, span, lower, lower, sample, opacity);
-  }
-  memset (upper + run.begin, 0, run.end - run.begin);
-  memset (lower + run.begin, 0, run.end - run.begin);
-}
-
 static inline gboolean
-tile_is_empty (const CvclCanvas *self, gint x, gint y)
+is_empty (const guint8 *upper, const guint8 *lower)
 {
-  const guint8 *at = self->mask + y * self->stride + x;
-  guint64 upper, lower;
+  guint64 words[4];
 
-  memcpy (&upper, at, TILE);
-  memcpy (&lower, at + self->stride, TILE);
-  return (upper | lower) == 0;
+  G_STATIC_ASSERT (sizeof words == 2 * CVCL_TILE);
+  memcpy (words, upper, CVCL_TILE);
+  memcpy (words + 2, lower, CVCL_TILE);
+  return (words[0] | words[1] | words[2] | words[3]) == 0;
 }
 
 void
 cvcl_canvas_paint (CvclCanvas *self, GstVideoFrame *frame, CvclColour colour, gdouble opacity)
 {
-  CvclChannels channels = cvcl_channels_of (frame);
-  guint samples[GST_VIDEO_MAX_COMPONENTS];
-  /* Turns four full coverages into a weight of 1 << 14. */
-  gint factor = (gint) ceil (opacity * (1 << 24) / (4 * 255));
+  Range columns = { GST_ROUND_DOWN_N (self->columns.begin, CVCL_TILE), self->columns.end };
+  CvclBrush brush;
 
-  cvcl_colour_to_samples (colour, &frame->info, samples);
+  cvcl_brush_init (&brush, frame, colour, opacity);
   for (gint y = GST_ROUND_DOWN_2 (self->rows.begin); y < self->rows.end; y += 2) {
-    for (gint x = GST_ROUND_DOWN_N (self->columns.begin, TILE); x < self->columns.end; x += TILE) {
-      gint begin = x;
+    guint8 *upper = self->mask + y * self->stride, *lower = upper + self->stride;
 
-      while (x < self->columns.end && !tile_is_empty (self, x, y))
-        x += TILE;
-      if (x > begin)
-        paint_tiles (self, &channels, y, (Range){ begin, x }, samples, factor);
+    for (gint x = columns.begin; x < columns.end; x += CVCL_TILE) {
+      if (is_empty (upper + x, lower + x))
+        continue;
+      cvcl_brush_paint_tile (&brush, x, y, upper + x, lower + x);
+      memset (upper + x, 0, CVCL_TILE);
+      memset (lower + x, 0, CVCL_TILE);
     }
   }
   self->columns = self->rows = nothing;

@@ -22,6 +22,7 @@ void cvcl_canvas_add_block (CvclCanvas *self, gdouble x, gdouble y, gdouble widt
 /* With round ends; of no length, it is a dot. */
 void cvcl_canvas_add_line (
     CvclCanvas *self, gdouble x0, gdouble y0, gdouble x1, gdouble y1, gdouble thickness);
+/* The radius is at least 2, and at least the thickness. */
 void cvcl_canvas_add_ring (
     CvclCanvas *self, gdouble x, gdouble y, gdouble radius, gdouble thickness);
 

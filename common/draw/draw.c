@@ -148,10 +148,11 @@ cvcl_draw_features (const CvclPainter *painter, GstCvclFeatures *features, guint
   const GstCvclPoint *points = gst_cvcl_features_get_points (features, &n_points);
   /* A corner's size is only that of its window, the same for all. */
   gboolean corners = strcmp (gst_cvcl_features_get_detector (features), "harris") == 0;
+  gfloat least = (gfloat) MAX (painter->fine_width, 2);
 
   for (guint i = 0; i < n_points; i++) {
     const GstCvclPoint *p = &points[i];
-    gfloat radius = MAX (p->size / 2, 2), angle = p->angle * (gfloat) (G_PI / 180);
+    gfloat radius = MAX (p->size / 2, least), angle = p->angle * (gfloat) (G_PI / 180);
 
     if (corners || p->angle < 0) {
       add_dot (painter, p->x, p->y);
@@ -197,7 +198,8 @@ add_outline (const CvclPainter *painter, GstCvclMatches *matches, gdouble thickn
   gst_cvcl_matches_get_reference_size (matches, &width, &height);
   gdouble scale = 1 / project (h, width / 2.0, height / 2.0, 1).w;
   for (gint i = 0; i < 4; i++)
-    corners[i] = project (h, (i == 1 || i == 2 ? width : 0) - 0.5, (i > 1 ? height : 0) - 0.5, scale);
+    corners[i] =
+        project (h, (i == 1 || i == 2 ? width : 0) - 0.5, (i > 1 ? height : 0) - 0.5, scale);
   for (gint i = 0; i < 4; i++) {
     Projected a = corners[i], b = corners[(i + 1) % 4];
 
