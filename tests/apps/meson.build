@@ -1,0 +1,1 @@
+python_tests += {'apps': files('test_apps.py')}
