@@ -42,7 +42,7 @@ load_pixels (Luma luma, int x, int y)
   if (x >= 0 && x + 8 <= luma.width)
     return LOAD (__global, uchar, 8, row + x);
 
-  int8 at = clamp (x + (int8) (0, 1, 2, 3, 4, 5, 6, 7), 0, luma.width - 1);
+  int8 at = clamp (x + (int8) (0, 1, 2, 3, 4, 5, 6, 7), (int8) 0, (int8) (luma.width - 1));
   return (uchar8) (row[at.s0], row[at.s1], row[at.s2], row[at.s3], row[at.s4], row[at.s5],
       row[at.s6], row[at.s7]);
 }

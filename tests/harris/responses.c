@@ -244,6 +244,18 @@ test_crowded (void)
   compare_with_opencv ("noise", noise, (PeerHarris){ 3000, 0.001, 15, 3, 0.04, FALSE });
 }
 
+/* The checksum is PoCL's. A driver that fuses or reorders operations gives another. */
+static void
+test_same_on_every_device (void)
+{
+  g_autoptr (TestImage) image = test_image_noise (300, 90, 1);
+  g_autoptr (GArray) corners = corners_find (image, "sigma=1");
+  g_autofree gchar *checksum = g_compute_checksum_for_data (
+      G_CHECKSUM_MD5, (const guchar *) corners->data, corners->len * sizeof (GstCvclPoint));
+
+  g_assert_cmpstr (checksum, ==, "4191bea12c537c784d4db4b3e71cc333");
+}
+
 void
 add_response_tests (void)
 {
@@ -253,5 +265,6 @@ add_response_tests (void)
   g_test_add_func ("/harris/gaussian-window", test_gaussian_window);
   g_test_add_func ("/harris/squares", test_squares);
   g_test_add_func ("/harris/thresholds", test_thresholds);
+  g_test_add_func ("/harris/same-on-every-device", test_same_on_every_device);
   g_test_add_func ("/harris/crowded", test_crowded);
 }

@@ -128,6 +128,18 @@ test_too_large (void)
   test_assert_says (error, "needs 3 MB");
 }
 
+static void
+test_too_many_peaks (void)
+{
+  g_autoptr (TestImage) image = corners_checkerboard (8400, 8200, 2);
+  g_autoptr (GstSample) frame = test_image_to_frame (image);
+  g_autoptr (TestRig) rig = test_rig_new ("cvclharris");
+  g_autoptr (GError) error = NULL;
+
+  g_assert_null (test_rig_push (rig, frame, &error));
+  test_assert_says (error, "the limit is 67108864");
+}
+
 void
 add_stream_tests (void)
 {
@@ -137,4 +149,6 @@ add_stream_tests (void)
   g_test_add_func ("/harris/properties-while-playing", test_properties_while_playing);
   g_test_add_func ("/harris/follows-scaling", test_follows_scaling);
   g_test_add_func ("/harris/too-large", test_too_large);
+  if (g_test_thorough ())
+    g_test_add_func ("/harris/too-many-peaks", test_too_many_peaks);
 }

@@ -210,6 +210,27 @@ cvcl_peak_finder_start (
   }
 }
 
+/* For peaks that found no room. Later searches know the final threshold, so their count is exact
+ * and no larger. One that may pass the limit is made without more memory. */
+static gboolean
+search_again (CvclPeakFinder *self, guint *count, GError **error)
+{
+  if (*count > CVCL_SELECT_MAX_KEYS) {
+    queue_search (self);
+    if (!await_search (self, count, error))
+      return FALSE;
+  }
+  if (*count > CVCL_SELECT_MAX_KEYS)
+    return cvcl_fail (error, LIMIT,
+        "The frame has %u peaks above the thresholds, and the limit is %u. Raise quality-level or "
+        "min-response, or scale the frame down.",
+        *count, CVCL_SELECT_MAX_KEYS);
+
+  self->capacity = MAX (room_for (*count + *count / 4), self->capacity);
+  queue_search (self);
+  return await_search (self, count, error);
+}
+
 gboolean
 cvcl_peak_finder_finish (CvclPeakFinder *self, CvclPeaks *peaks, GError **error)
 {
@@ -221,17 +242,9 @@ cvcl_peak_finder_finish (CvclPeakFinder *self, CvclPeaks *peaks, GError **error)
   if (!await_search (self, &count, error))
     return FALSE;
 
-  /* The second search knows the final threshold, so its count is exact, and no larger. */
   if (count > self->capacity) {
-    self->capacity = room_for (count + count / 4);
-    queue_search (self);
-    if (!await_search (self, &count, error))
+    if (!search_again (self, &count, error))
       return FALSE;
-    if (count > self->capacity)
-      return cvcl_fail (error, LIMIT,
-          "The frame has %u peaks above the thresholds, and the limit is %u. Raise quality-level "
-          "or min-response, or scale the frame down.",
-          count, CVCL_SELECT_MAX_KEYS);
   } else if (count < self->capacity / 3) {
     self->capacity = MAX (self->capacity / 2, CVCL_SELECT_FEW_KEYS);
   }
