@@ -1,1 +1,1 @@
-plugin_sources += files('gstcvclpairfilter.c', 'lateness.c', 'pairing.c')
+plugin_sources += files('gstcvclpairfilter.c', 'junction.c', 'lateness.c', 'pairing.c')

@@ -157,6 +157,20 @@ test_running_time (void)
 }
 
 static void
+test_clocks_apart (void)
+{
+  g_autoptr (TestTracker) tracker = test_tracker_new (TRUE, "qos=true");
+
+  push_as (tracker, tracker->depth, 0, 3600 * GST_SECOND, 40 * MS);
+  for (gint i = 0; i < 100; i++)
+    push (tracker, tracker->color, 40 * i, 40);
+  g_assert_cmpuint (gst_harness_buffers_in_queue (tracker->depth), ==, 100);
+
+  g_autoptr (GError) warning = test_tracker_pop (tracker, GST_MESSAGE_WARNING);
+  test_assert_says (warning, "one clock");
+}
+
+static void
 test_gaps (void)
 {
   g_autoptr (TestTracker) tracker = test_tracker_new (TRUE, "qos=true");
@@ -338,6 +352,7 @@ main (int argc, char **argv)
   g_test_add_func ("/pairing/slow-color", test_slow_color);
   g_test_add_func ("/pairing/no-timestamps", test_no_timestamps);
   g_test_add_func ("/pairing/running-time", test_running_time);
+  g_test_add_func ("/pairing/clocks-apart", test_clocks_apart);
   g_test_add_func ("/pairing/gaps", test_gaps);
   g_test_add_func ("/pairing/color-ends-early", test_color_ends_early);
   g_test_add_func ("/pairing/color-ends-for-good", test_color_ends_for_good);
