@@ -1,7 +1,6 @@
 /* The landmark method against its model, and the registration of point clouds. */
 #include <math.h>
 
-#include "gstcvclregistration.h"
 #include "icp/model.h"
 #include "icp/scene.h"
 

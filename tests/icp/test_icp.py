@@ -80,8 +80,8 @@ def test_landmarks_equal_the_model(solver, alpha, weighted, estimate_scale, tmp_
         f"weighted={weighted} estimate-scale={estimate_scale} max-iterations=6 "
         "! cvcljsonenc ! fdsink "
         "filesrc location=depth ! rawvideoparse format=gray16-le width=640 height=480 ! icp.depth "
-        "filesrc location=color ! rawvideoparse format=rgb width=640 height=480 ! icp.color".split(),
-        cwd=tmp_path).splitlines()
+        "filesrc location=color ! rawvideoparse format=rgb width=640 height=480 ! icp.color"
+        .split(), cwd=tmp_path).splitlines()
     pose = json.loads(lines[1])["pose"]
 
     rotation, translation, scale = model(
