@@ -72,9 +72,9 @@ static const CvclProperty properties[] = {
 
 static const CvclPropertyTable table = CVCL_PROPERTY_TABLE ("cvclmatch", Params, properties);
 
-G_DECLARE_FINAL_TYPE (GstCvclMatchElement, gst_cvcl_match, GST, CVCL_MATCH, GstCvclFilter)
+G_DECLARE_FINAL_TYPE (GstCvclMatch, gst_cvcl_match, GST, CVCL_MATCH, GstCvclFilter)
 
-struct _GstCvclMatchElement {
+struct _GstCvclMatch {
   GstCvclFilter parent;
   CvclBatch *batch;
   gchar *detector; /* the property, as `upstream` knows it */
@@ -88,7 +88,7 @@ struct _GstCvclMatchElement {
   GstCvclFeatures *previous_features; /* NULL if there is no previous frame */
 };
 
-G_DEFINE_TYPE (GstCvclMatchElement, gst_cvcl_match, GST_TYPE_CVCL_FILTER)
+G_DEFINE_TYPE (GstCvclMatch, gst_cvcl_match, GST_TYPE_CVCL_FILTER)
 GST_ELEMENT_REGISTER_DEFINE (cvclmatch, "cvclmatch", GST_RANK_NONE, gst_cvcl_match_get_type ())
 
 static void
@@ -98,7 +98,7 @@ gst_cvcl_match_reset (GstCvclFilter *filter)
 }
 
 static gboolean
-replace_references (GstCvclMatchElement *self, const gchar *path, GError **error)
+replace_references (GstCvclMatch *self, const gchar *path, GError **error)
 {
   g_autoptr (CvclReferences) old = g_steal_pointer (&self->references);
 
@@ -116,7 +116,7 @@ static gboolean
 gst_cvcl_match_configure (
     GstCvclFilter *filter, CvclBatch *batch, gconstpointer data, GError **error)
 {
-  GstCvclMatchElement *self = GST_CVCL_MATCH (filter);
+  GstCvclMatch *self = GST_CVCL_MATCH (filter);
   const Params *params = data;
   const gchar *path = params->reference && *params->reference ? params->reference : NULL;
 
@@ -135,8 +135,7 @@ gst_cvcl_match_configure (
 }
 
 static gboolean
-prepare_matcher (
-    GstCvclMatchElement *self, GstCvclFeatures *features, GstCvclNorm norm, GError **error)
+prepare_matcher (GstCvclMatch *self, GstCvclFeatures *features, GstCvclNorm norm, GError **error)
 {
   CvclMetric metric;
 
@@ -152,7 +151,7 @@ prepare_matcher (
 
 /* `matches` is NULL for a reference that is no longer looked for. */
 static void
-announce (GstCvclMatchElement *self, GstBuffer *buffer, const gchar *name, GstCvclMatches *matches)
+announce (GstCvclMatch *self, GstBuffer *buffer, const gchar *name, GstCvclMatches *matches)
 {
   const GstSegment *segment = &GST_BASE_TRANSFORM (self)->segment;
   GstClockTime time = segment->format == GST_FORMAT_TIME ? buffer->pts : GST_CLOCK_TIME_NONE;
@@ -173,15 +172,18 @@ announce (GstCvclMatchElement *self, GstBuffer *buffer, const gchar *name, GstCv
 }
 
 static gboolean
-find_references (GstCvclMatchElement *self, CvclFrame *frame, GstCvclFeatures *features,
+find_references (GstCvclMatch *self, CvclFrame *frame, GstCvclFeatures *features,
     const CvclComparison *how, GError **error)
 {
   guint min_features = how->fit.model == GST_CVCL_MODEL_NONE ? 1 : MAX (how->fit.min_inliers, 1);
   guint64 total = 0;
 
-  if (!cvcl_references_describe (self->references, GST_ELEMENT (self), self->batch, features,
-          MAX (frame->info->width, frame->info->height), error) ||
-      !cvcl_references_check (self->references, min_features, error))
+  if (!cvcl_references_describe (self->references, GST_BASE_TRANSFORM_SINK_PAD (self), self->batch,
+          features, MAX (frame->info->width, frame->info->height), error))
+    return FALSE;
+  if (!self->references->settings)
+    return TRUE;
+  if (!cvcl_references_check (self->references, min_features, error))
     return FALSE;
 
   for (guint i = 0; i < self->references->all->len; i++) {
@@ -210,7 +212,7 @@ find_references (GstCvclMatchElement *self, CvclFrame *frame, GstCvclFeatures *f
 }
 
 static gboolean
-find_motion (GstCvclMatchElement *self, CvclFrame *frame, GstCvclFeatures *features,
+find_motion (GstCvclMatch *self, CvclFrame *frame, GstCvclFeatures *features,
     const CvclComparison *how, GError **error)
 {
   CvclView nothing = { .width = frame->info->width, .height = frame->info->height };
@@ -230,7 +232,7 @@ find_motion (GstCvclMatchElement *self, CvclFrame *frame, GstCvclFeatures *featu
 static gboolean
 gst_cvcl_match_analyse (GstCvclFilter *filter, CvclFrame *frame, GError **error)
 {
-  GstCvclMatchElement *self = GST_CVCL_MATCH (filter);
+  GstCvclMatch *self = GST_CVCL_MATCH (filter);
   const Params *params = frame->params;
   CvclComparison how = { .rule = params->rule, .fit = params->fit };
   g_autoptr (GstCvclFeatures) features = NULL;
@@ -265,7 +267,7 @@ gst_cvcl_match_analyse (GstCvclFilter *filter, CvclFrame *frame, GError **error)
 static void
 gst_cvcl_match_release (GstCvclFilter *filter)
 {
-  GstCvclMatchElement *self = GST_CVCL_MATCH (filter);
+  GstCvclMatch *self = GST_CVCL_MATCH (filter);
 
   gst_cvcl_match_reset (filter);
   cvcl_view_clear (&self->current);
@@ -278,7 +280,7 @@ gst_cvcl_match_release (GstCvclFilter *filter)
 }
 
 static void
-gst_cvcl_match_class_init (GstCvclMatchElementClass *klass)
+gst_cvcl_match_class_init (GstCvclMatchClass *klass)
 {
   GstCvclFilterClass *filter_class = GST_CVCL_FILTER_CLASS (klass);
 
@@ -294,6 +296,6 @@ gst_cvcl_match_class_init (GstCvclMatchElementClass *klass)
 }
 
 static void
-gst_cvcl_match_init (GstCvclMatchElement *self)
+gst_cvcl_match_init (GstCvclMatch *self)
 {
 }

@@ -9,6 +9,7 @@
 
 /* Enough for a file's type, and for a JPEG's Exif segment. */
 #define HEAD_SIZE (1 << 17)
+#define MAX_BLOCK (1U << 28)
 #define DECODE_SECONDS 60
 
 static GBytes *
@@ -120,6 +121,7 @@ link_video (GstElement *decoder, GstPad *pad, gpointer next)
 
 enum {
   SOURCE,
+  QUEUE,
   DECODER,
   CONVERTER,
   FLIPPER,
@@ -130,8 +132,8 @@ enum {
 static gboolean
 build_decoder (GstElement *pipeline, const gchar *path, GstElement **chain, GError **error)
 {
-  static const gchar *const factories[N_ELEMENTS] = { "filesrc", "decodebin", "videoconvert",
-    "videoflip", "fakesink" };
+  static const gchar *const factories[N_ELEMENTS] = { "filesrc", "queue", "decodebin",
+    "videoconvert", "videoflip", "fakesink" };
 
   for (gint i = 0; i < N_ELEMENTS; i++) {
     chain[i] = gst_element_factory_make (factories[i], NULL);
@@ -141,10 +143,12 @@ build_decoder (GstElement *pipeline, const gchar *path, GstElement **chain, GErr
           factories[i]);
     gst_bin_add (GST_BIN (pipeline), chain[i]);
   }
-  g_object_set (chain[SOURCE], "location", path, NULL);
+  /* Some decoders, such as those of BMP and TIFF, need the whole file in one buffer. The queue
+   * keeps decodebin from pulling it in pieces. */
+  g_object_set (chain[SOURCE], "location", path, "blocksize", MAX_BLOCK, NULL);
   g_object_set (chain[FLIPPER], "video-direction", find_orientation (path), NULL);
   g_signal_connect (chain[DECODER], "pad-added", G_CALLBACK (link_video), chain[CONVERTER]);
-  gst_element_link (chain[SOURCE], chain[DECODER]);
+  gst_element_link_many (chain[SOURCE], chain[QUEUE], chain[DECODER], NULL);
   gst_element_link_many (chain[CONVERTER], chain[FLIPPER], chain[SINK], NULL);
 
   g_autoptr (GstPad) decoded = gst_element_get_static_pad (chain[CONVERTER], "sink");
@@ -164,9 +168,9 @@ explain_failure (const gchar *path, GstMessage *message, GError **error)
         "The reference %s is too large. %s Scale it down.", path, cause->message);
   else
     g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_BAD_FILE,
-        "Cannot decode the reference %s. Save it as PNG or JPEG, or install a GStreamer decoder "
-        "for its format. GStreamer says: %s",
-        path, cause ? cause->message : "no picture came out.");
+        "Cannot decode the reference %s. Save it as an 8-bit RGB PNG or JPEG, or install a "
+        "GStreamer decoder for its format. GStreamer says: %s",
+        path, cause ? cause->message : "no usable picture came out.");
 }
 
 static GstSample *
@@ -244,7 +248,9 @@ cvcl_picture_load (const gchar *path, gint max_side, gint *width, gint *height, 
 
   if (!decoded)
     return NULL;
+  /* GStreamer 1.22 gives 16-bit colour PNG this format, with the channels in another order. */
   if (!gst_video_info_from_caps (&info, gst_sample_get_caps (decoded)) ||
+      GST_VIDEO_INFO_FORMAT (&info) == GST_VIDEO_FORMAT_ARGB64 ||
       !gst_video_frame_map (&frame, &info, gst_sample_get_buffer (decoded), GST_MAP_READ)) {
     explain_failure (path, NULL, error);
     return NULL;

@@ -143,7 +143,7 @@ describe (CvclReference *reference, CvclDescriber *describer, CvclBatch *batch, 
 }
 
 gboolean
-cvcl_references_describe (CvclReferences *self, GstElement *element, CvclBatch *batch,
+cvcl_references_describe (CvclReferences *self, GstPad *pad, CvclBatch *batch,
     GstCvclFeatures *features, gint side, GError **error)
 {
   const GstStructure *settings = gst_cvcl_features_get_settings (features);
@@ -160,14 +160,25 @@ cvcl_references_describe (CvclReferences *self, GstElement *element, CvclBatch *
     return TRUE;
 
   gst_clear_structure (&self->settings);
-  g_object_get (element, "device", &device, NULL);
+  g_object_get (GST_PAD_PARENT (pad), "device", &device, NULL);
   g_autoptr (CvclDescriber) describer =
       cvcl_describer_new (settings, batch->context, device, error);
   if (!describer)
     return FALSE;
-  for (guint i = 0; i < self->all->len; i++)
-    if (!describe (g_ptr_array_index (self->all, i), describer, batch, max_side, error))
+  for (guint i = 0, total = 0; i < self->all->len; i++) {
+    CvclReference *reference = g_ptr_array_index (self->all, i);
+
+    if (GST_PAD_IS_FLUSHING (pad))
+      return TRUE;
+    if (!describe (reference, describer, batch, max_side, error))
       return FALSE;
+    total += reference->view.rows.count;
+    if (total > CVCL_MATCH_MAX_ROWS)
+      return cvcl_fail (error, LIMIT,
+          "The pictures in %s have more than the limit of %u features in all. Use fewer, or cap "
+          "the detector's features.",
+          self->path, CVCL_MATCH_MAX_ROWS);
+  }
   self->settings = gst_structure_copy (settings);
   self->max_side = max_side;
   return TRUE;

@@ -27,8 +27,9 @@ void cvcl_references_free (CvclReferences *self); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclReferences, cvcl_references_free)
 
 /* Reads and describes the pictures as `features` were, for frames whose longer side is `side`,
- * unless that is done. `element` is the one that asks, and owns `batch`. */
-gboolean cvcl_references_describe (CvclReferences *self, GstElement *element, CvclBatch *batch,
+ * unless that is done. `pad` is the sink pad of the element that owns `batch`. A large folder takes
+ * a while, so if the pad starts to flush, this gives up and succeeds with `settings` unset. */
+gboolean cvcl_references_describe (CvclReferences *self, GstPad *pad, CvclBatch *batch,
     GstCvclFeatures *features, gint side, GError **error);
 
 /* Fails if a picture has too few features ever to be found. */

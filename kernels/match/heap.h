@@ -2,17 +2,17 @@
 #include "kernels/common/device.h"
 #include "kernels/match/layout.h"
 
-#define NOBODY ((CvclNeighbour){ ULONG_MAX, UINT_MAX, 0 })
+#define NOBODY ((CvclCandidate){ ULONG_MAX, UINT_MAX, 0 })
 
 INLINE bool
-nearer (CvclNeighbour a, CvclNeighbour b)
+nearer (CvclCandidate a, CvclCandidate b)
 {
   return a.key < b.key || (a.key == b.key && a.index < b.index);
 }
 
 /* Returns whether the candidate took the place of the farthest. */
 INLINE bool
-heap_offer (__global CvclNeighbour *heap, uint k, CvclNeighbour candidate)
+heap_offer (__global CvclCandidate *heap, uint k, CvclCandidate candidate)
 {
   uint at = 0;
 

@@ -13,7 +13,7 @@ typedef cl_ulong CvclKey;
 typedef struct {
   CvclKey key;
   unsigned int index, unused;
-} CvclNeighbour;
+} CvclCandidate;
 
 /* The general scan: an item compares this many queries with this many train rows at a time. */
 #define SCAN_LANES 8
@@ -27,9 +27,7 @@ typedef struct {
 #define TWO_MAX_LENGTH 512
 #define TWO_TILED_GROUP 256
 #define TWO_TILED_QUERIES 64
-#ifndef TWO_TENSOR_GROUP
-#define TWO_TENSOR_GROUP 256
-#endif
+#define TWO_TENSOR_GROUP(length) ((length) <= 128 ? 512 : 256) /* as registers allow */
 #define TWO_TENSOR_QUERIES(length) ((length) <= 128 ? 64 : (length) <= 320 ? 32 : 16)
 #define TWO_VECTOR_QUERIES 16
 #define TWO_VECTOR_ROWS 4

@@ -24,8 +24,8 @@ GROUP_SIZE (LISTS_GROUP, 1) void match_interleave (__global const uchar *rows, u
 /* Keeps the k nearest, in no order, of a query's `slices` lists of k.
  * Grid: one item for each query. */
 __kernel
-GROUP_SIZE (LISTS_GROUP, 1) void match_merge (__global const CvclNeighbour *lists, uint n_queries,
-    uint slices, uint k, __global CvclNeighbour *merged)
+GROUP_SIZE (LISTS_GROUP, 1) void match_merge (__global const CvclCandidate *lists, uint n_queries,
+    uint slices, uint k, __global CvclCandidate *merged)
 {
   size_t query = get_global_id (0);
 

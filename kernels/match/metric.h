@@ -29,8 +29,14 @@ typedef JOIN (SUM, SCAN_LANES) Sums;
 INLINE Sums
 add_term (Sums sums, Elements a, Elements b)
 {
-#if NORM == 0
+#if NORM == 0 && CVCL_GPU
   return sums + popcount (a ^ b);
+#elif NORM == 0
+  /* CPU drivers take popcount() one lane at a time. This sums bits in twos, fours, then bytes. */
+  uint8 bits = a ^ b;
+  bits -= (bits >> 1) & 0x55555555;
+  bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333);
+  return sums + ((((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101) >> 24);
 #elif FLOATS
   Sums gap = a - b;
   return sums + (NORM == 1 ? fabs (gap) : gap * gap);

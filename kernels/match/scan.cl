@@ -44,7 +44,7 @@ sum_tile (__global const ELEMENT *queries, __global const ELEMENT *train, uint l
 __kernel
 GROUP_SIZE (SCAN_GROUP (CVCL_GPU), 1) void match_scan (__global const ELEMENT *queries,
     uint n_queries, __global const ELEMENT *train, uint n_train, uint length, uint slice_rows,
-    uint k, ulong max_key, __global uint *cursors, __global CvclNeighbour *lists)
+    uint k, ulong max_key, __global uint *cursors, __global CvclCandidate *lists)
 {
   uint first = get_global_id (0) * SCAN_LANES, slice = get_global_id (1);
   uint slices = get_global_size (1), end = min ((slice + 1) * slice_rows, n_train);
@@ -80,7 +80,7 @@ GROUP_SIZE (SCAN_GROUP (CVCL_GPU), 1) void match_scan (__global const ELEMENT *q
           continue;
 
         size_t list = (size_t) (first + lane) * slices + slice;
-        CvclNeighbour found = { key_of (sum, queries + lane, rows + r, length), row + r, 0 };
+        CvclCandidate found = { key_of (sum, queries + lane, rows + r, length), row + r, 0 };
         if (found.key > max_key || (k && !heap_offer (lists + list * k, k, found))) {
           limits.lane[lane] = sum > SMALL_SUM ? sum : SMALL_SUM;
         } else if (!k) {

@@ -34,7 +34,7 @@ keep_ranks (long2 two, long2 others)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
-/* Writes a query's k results, each in the layout of a GstCvclMatch. Without doubles, the squared
+/* Writes a query's k results, each in the layout of a GstCvclNeighbor. Without doubles, the squared
  * distance stands in for the distance. */
 INLINE void
 report (__global uint4 *results, uint k, uint query, uint query_norm, long2 two)

@@ -7,14 +7,10 @@
 #include "kernels/primitives/warp.h"
 
 #define QUERIES TWO_TENSOR_QUERIES (LENGTH)
-#define WARPS (TWO_TENSOR_GROUP / 32)
+#define WARPS (TWO_TENSOR_GROUP (LENGTH) / WARP)
 #define STEPS ((LENGTH + 63) / 64)
 /* The queries that one lane has scores for: row `quad` of every eight. */
 #define SLOTS (QUERIES / 8)
-/* Tiles that are on their way from memory. */
-#ifndef AHEAD
-#define AHEAD 2
-#endif
 
 typedef struct {
   uint4 step[STEPS];
@@ -148,7 +144,7 @@ keep_quad (const int2 *keys, uint start, uint member, __local long2 *ranks)
 
 /* Grid: one group for QUERIES queries. */
 __kernel
-GROUP_SIZE (TWO_TENSOR_GROUP, 1) void match_two_nearest (__global const uint4 *query_rows,
+GROUP_SIZE (TWO_TENSOR_GROUP (LENGTH), 1) void match_two_nearest (__global const uint4 *query_rows,
     uint n_queries, __global const uint4 *train, uint n_train, uint k, __global uint4 *results)
 {
   __local long2 ranks[WARPS][QUERIES];
@@ -156,11 +152,8 @@ GROUP_SIZE (TWO_TENSOR_GROUP, 1) void match_two_nearest (__global const uint4 *q
   uint item = get_local_id (0), lane = item % WARP, quad = lane / 4, member = lane % 4;
   uint warp = warp_from (item / WARP, 0); /* tells the compiler that the loops never diverge */
   uint first = get_group_id (0) * QUERIES, row = warp * 8;
-  RowPart queries[SLOTS], ahead[AHEAD];
+  RowPart queries[SLOTS], next = load_part (train, row + quad, n_train, member);
 
-#pragma unroll
-  for (int i = 0; i < AHEAD; i++)
-    ahead[i] = load_part (train, row + i * 8 * WARPS + quad, n_train, member);
 #pragma unroll
   for (int slot = 0; slot < SLOTS; slot++) {
     queries[slot] = load_part (query_rows, first + 8 * slot + quad, n_queries, member);
@@ -176,17 +169,12 @@ GROUP_SIZE (TWO_TENSOR_GROUP, 1) void match_two_nearest (__global const uint4 *q
     for (int slot = 0; slot < SLOTS; slot++)
       keys[slot] = NO_KEY;
 #pragma unroll 1
-    for (uint position = 0; position < POSITIONS && row < n_train; position += 2 * AHEAD) {
-      RowPart tiles[AHEAD];
+    for (uint position = 0; position < POSITIONS && row < n_train; position += 2) {
+      RowPart tile = next;
 
-#pragma unroll
-      for (int i = 0; i < AHEAD; i++) {
-        tiles[i] = ahead[i];
-        ahead[i] = load_part (train, row + (AHEAD + i) * 8 * WARPS + quad, n_train, member);
-      }
-#pragma unroll
-      for (int i = 0; i < AHEAD; i++, row += 8 * WARPS)
-        score_tile (queries, tiles[i], row, n_train, position + 2 * i, lane, keys);
+      next = load_part (train, row + 8 * WARPS + quad, n_train, member);
+      score_tile (queries, tile, row, n_train, position, lane, keys);
+      row += 8 * WARPS;
     }
     keep_quad (keys, start, member, ranks[warp] + quad);
   }

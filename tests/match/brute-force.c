@@ -99,7 +99,7 @@ brute_distance (Metric metric, GBytes *query, guint q, GBytes *train, guint t)
 static gint
 by_distance (gconstpointer first, gconstpointer second)
 {
-  const GstCvclMatch *a = first, *b = second;
+  const GstCvclNeighbor *a = first, *b = second;
 
   return (a->distance > b->distance) - (a->distance < b->distance);
 }
@@ -109,10 +109,10 @@ brute_ranking (Metric metric, GBytes *query, guint index, GBytes *train)
 {
   guint count =
       g_bytes_get_size (train) / metric.length / gst_cvcl_descriptor_type_get_size (metric.type);
-  GArray *ranking = g_array_sized_new (FALSE, FALSE, sizeof (GstCvclMatch), count);
+  GArray *ranking = g_array_sized_new (FALSE, FALSE, sizeof (GstCvclNeighbor), count);
 
   for (guint t = 0; t < count; t++) {
-    GstCvclMatch match = { index, t, brute_distance (metric, query, index, train, t) };
+    GstCvclNeighbor match = { index, t, brute_distance (metric, query, index, train, t) };
 
     g_array_append_val (ranking, match);
   }

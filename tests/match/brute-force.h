@@ -17,7 +17,7 @@ typedef struct {
 
 GBytes *brute_rows (Metric metric, guint count, Values values, guint32 seed);
 
-/* All distances from one query, as GstCvclMatch, nearest first and then by index. */
+/* All distances from one query, as GstCvclNeighbor, nearest first and then by index. */
 GArray *brute_ranking (Metric metric, GBytes *query, guint index, GBytes *train);
 gdouble brute_distance (Metric metric, GBytes *query, guint q, GBytes *train, guint t);
 

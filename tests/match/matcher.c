@@ -59,7 +59,7 @@ trial_clear (Trial *trial)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Trial, trial_clear)
 
 static void
-assert_same (const Trial *trial, const GstCvclMatch *ours, const GstCvclMatch *truth)
+assert_same (const Trial *trial, const GstCvclNeighbor *ours, const GstCvclNeighbor *truth)
 {
   gdouble slack = brute_tolerance (trial->metric) * truth->distance;
   gdouble actual =
@@ -84,7 +84,7 @@ static void
 assert_nearest (const Trial *trial, GBytes *found, guint k, gdouble radius)
 {
   gsize size, at = 0;
-  const GstCvclMatch *ours = g_bytes_get_data (found, &size);
+  const GstCvclNeighbor *ours = g_bytes_get_data (found, &size);
   gsize count = size / sizeof *ours;
 
   for (guint q = 0; q < trial->n_queries; q++) {
@@ -95,7 +95,7 @@ assert_nearest (const Trial *trial, GBytes *found, guint k, gdouble radius)
     }
 
     GArray *ranking = g_ptr_array_index (trial->rankings, q / trial->step);
-    const GstCvclMatch *truth = (const GstCvclMatch *) ranking->data;
+    const GstCvclNeighbor *truth = (const GstCvclNeighbor *) ranking->data;
     for (guint i = 0; i < MIN (k, ranking->len) && truth[i].distance <= radius; i++, at++) {
       g_assert_cmpuint (at, <, count);
       assert_same (trial, &ours[at], &truth[i]);
@@ -128,12 +128,13 @@ choose_radius (const Trial *trial)
 
   gdouble slack = 1 + 2 * brute_tolerance (trial->metric);
   GArray *first = g_ptr_array_index (trial->rankings, 0);
-  gdouble radius = g_array_index (first, GstCvclMatch, first->len / 8).distance, before;
+  gdouble radius = g_array_index (first, GstCvclNeighbor, first->len / 8).distance, before;
   do {
     before = radius;
     for (guint q = 0; q < trial->rankings->len; q++)
       for (guint t = 0; t < trial->n_train; t++) {
-        gdouble d = g_array_index ((GArray *) trial->rankings->pdata[q], GstCvclMatch, t).distance;
+        gdouble d =
+            g_array_index ((GArray *) trial->rankings->pdata[q], GstCvclNeighbor, t).distance;
 
         if (d / slack <= radius && radius < d * slack)
           radius = d * slack;
@@ -158,7 +159,7 @@ static void
 assert_equals_array (GBytes *found, GArray *expected)
 {
   g_assert_cmpmem (g_bytes_get_data (found, NULL), g_bytes_get_size (found), expected->data,
-      expected->len * sizeof (GstCvclMatch));
+      expected->len * sizeof (GstCvclNeighbor));
 }
 
 /* The ratio test and the cross-check are filters on searches that were checked before. */
@@ -167,8 +168,8 @@ check_ratio (const Trial *trial)
 {
   g_autoptr (GBytes) two = search (trial, 1, 0);
   g_autoptr (GBytes) found = search (trial, 3, 0);
-  g_autoptr (GArray) expected = g_array_new (FALSE, FALSE, sizeof (GstCvclMatch));
-  const GstCvclMatch *nearest = g_bytes_get_data (two, NULL);
+  g_autoptr (GArray) expected = g_array_new (FALSE, FALSE, sizeof (GstCvclNeighbor));
+  const GstCvclNeighbor *nearest = g_bytes_get_data (two, NULL);
 
   for (gsize q = 0; trial->n_train > 1 && q < trial->n_queries; q++)
     if (nearest[2 * q].distance < 0.95 * nearest[2 * q + 1].distance)
@@ -184,13 +185,13 @@ check_cross_check (const Trial *trial, gdouble radius)
   for (guint t = 0; t < trial->n_train && trial->n_queries > 0; t++) {
     g_autoptr (GArray) ranking = brute_ranking (trial->metric, trial->train, t, trial->query);
 
-    nearest_query[t] = g_array_index (ranking, GstCvclMatch, 0).train;
+    nearest_query[t] = g_array_index (ranking, GstCvclNeighbor, 0).train;
   }
   for (guint mode = 0; mode < 4; mode++) {
-    g_autoptr (GArray) expected = g_array_new (FALSE, FALSE, sizeof (GstCvclMatch));
+    g_autoptr (GArray) expected = g_array_new (FALSE, FALSE, sizeof (GstCvclNeighbor));
     g_autoptr (GBytes) plain = search (trial, mode, radius);
     gsize size;
-    const GstCvclMatch *all = g_bytes_get_data (plain, &size);
+    const GstCvclNeighbor *all = g_bytes_get_data (plain, &size);
 
     for (gsize i = 0; i < size / sizeof *all; i++)
       if (nearest_query[all[i].train] == all[i].query)
@@ -245,7 +246,7 @@ test_tuned_length (gconstpointer length)
 {
   Metric metric = { UINT8, GPOINTER_TO_UINT (length), L2 };
   g_autoptr (GstCvclMatcher) matcher = new_matcher (metric);
-  const guint sizes[][3] = { { 1, 1, 1 }, { 17, 15, 1 }, { 67, 130, 1 }, { 67, 9001, 11 } };
+  const guint sizes[][3] = { { 1, 1, 1 }, { 17, 15, 1 }, { 67, 130, 1 }, { 67, 17001, 22 } };
 
   for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++)
     for (Values values = VALUES_RANDOM; values <= VALUES_EXTREME; values++) {

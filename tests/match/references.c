@@ -256,6 +256,41 @@ test_too_many_references (void)
   assert_refuses (folder, "limit of 4096", "Split it");
 }
 
+static GstBusSyncReply
+flush_on_news (GstBus *bus, GstMessage *message, gpointer harness)
+{
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ELEMENT)
+    gst_harness_push_event (harness, gst_event_new_flush_start ());
+  return GST_BUS_PASS;
+}
+
+/* The old reference is announced as lost just before the new one is described. */
+static void
+test_flush_ends_describing (void)
+{
+  g_autoptr (TestImage) poster = scene_poster (160, 120, 1);
+  g_autoptr (TestImage) image = scene_showing (poster, 48, 32);
+  g_autoptr (GstSample) frame = test_image_to_frame (image);
+  g_autoptr (TestRig) rig = rig_finding (CHAIN, write_png ("a.png", poster));
+  GstSegment segment;
+
+  assert_finds (rig, poster, 0, "a.png");
+  g_object_set (
+      test_rig_element (rig, "cvclmatch"), "reference", write_png ("b.png", poster), NULL);
+  gst_bus_set_sync_handler (rig->bus, flush_on_news, rig->harness, NULL);
+  g_assert_cmpint (gst_harness_push (rig->harness, gst_buffer_ref (gst_sample_get_buffer (frame))),
+      ==, GST_FLOW_FLUSHING);
+  gst_bus_set_sync_handler (rig->bus, NULL, NULL, NULL);
+  gst_bus_set_flushing (rig->bus, TRUE);
+  gst_bus_set_flushing (rig->bus, FALSE);
+
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  gst_harness_push_event (rig->harness, gst_event_new_flush_stop (TRUE));
+  gst_harness_push_event (rig->harness, gst_event_new_segment (&segment));
+  assert_finds (rig, poster, 0, "b.png");
+  assert_announced (rig, "+b.png");
+}
+
 #define HALVE "videoconvert ! videoscale ! capsfilter caps=video/x-raw,width=160,height=120"
 
 void
@@ -270,6 +305,7 @@ add_reference_tests (void)
   g_test_add_data_func ("/match/reference/scaled-after", CHAIN " ! " HALVE, test_follows_scaling);
   g_test_add_data_func (
       "/match/reference/scaled-before", "cvclsift ! " HALVE " ! cvclmatch", test_follows_scaling);
+  g_test_add_func ("/match/reference/flush-ends-describing", test_flush_ends_describing);
   g_test_add_func ("/match/reference/bad", test_bad_references);
   g_test_add_func ("/match/reference/too-many", test_too_many_references);
 }

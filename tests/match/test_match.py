@@ -77,7 +77,8 @@ def find(reference, shown, folder):
         Gst.CLOCK_TIME_NONE, Gst.MessageType.ASYNC_DONE | Gst.MessageType.ERROR)
     sample = pipeline.get_by_name("sink").props.last_sample
     pipeline.set_state(Gst.State.NULL)
-    assert sample, message.parse_error()
+    if not sample:
+        raise message.parse_error()[0]
 
     line = sample.get_buffer()
     result = json.loads(line.extract_dup(0, line.get_size()))["matches"][0]
@@ -116,7 +117,19 @@ def test_large_photo_keeps_its_coordinates(tmp_path):
 @pytest.mark.parametrize("name, mode, options", [
     ("palette.png", "P", {}), ("one-bit.png", "1", {}), ("grey-alpha.png", "LA", {}),
     ("progressive.jpg", "RGB", {"progressive": True}), ("grey.jpg", "L", {}),
+    ("unparsed.bmp", "RGB", {}),
 ])
 def test_kinds_of_file(tmp_path, name, mode, options):
+    if name.endswith("bmp") and not Gst.ElementFactory.find("avdec_bmp"):
+        pytest.skip("no decoder")
     Image.fromarray(blobs()).convert(mode).save(tmp_path / name, **options)
     assert find(tmp_path / name, blobs(), tmp_path)[1] < 0.5
+
+
+def test_deep_png_is_found_or_refused(tmp_path):
+    """Never passed over in silence, though some versions of pngdec garble it."""
+    cv2.imwrite(str(tmp_path / "deep.png"), np.dstack([np.uint16(blobs()) * 200] * 3))
+    try:
+        assert find(tmp_path / "deep.png", blobs(), tmp_path)[1] < 0.5
+    except GLib.Error as error:
+        assert "8-bit" in error.message

@@ -4,9 +4,9 @@
  * Finds, by brute force, the nearest rows of a train set for each row of a query set. Both sets
  * start empty, and stay on the device until they are replaced.
  *
- * A result is an array of #GstCvclMatch in order of query, then distance, then train row, so ties
- * go to the lowest index. Distances are exact for 8- and 16-bit types and for Hamming; the others
- * are within (length + 4) roundings of their type, `float32` standing in for `int32`.
+ * A result is an array of #GstCvclNeighbor in order of query, then distance, then train row, so
+ * ties go to the lowest index. Distances are exact for 8- and 16-bit types and for Hamming; the
+ * others are within (length + 4) roundings of their type, `float32` standing in for `int32`.
  *
  * It may be used from any thread; calls run one at a time.
  */
@@ -174,7 +174,7 @@ match (GstCvclMatcher *self, CvclMatchRule rule, GError **error)
  *
  * Finds the nearest train row of each query.
  *
- * Returns: (transfer full): an array of #GstCvclMatch, or %NULL with @error set
+ * Returns: (transfer full): an array of #GstCvclNeighbor, or %NULL with @error set
  */
 GBytes *
 gst_cvcl_matcher_match_best (GstCvclMatcher *self, GError **error)
@@ -190,7 +190,7 @@ gst_cvcl_matcher_match_best (GstCvclMatcher *self, GError **error)
  *
  * Finds the @k nearest train rows of each query, or all if there are fewer.
  *
- * Returns: (transfer full): an array of #GstCvclMatch, or %NULL with @error set
+ * Returns: (transfer full): an array of #GstCvclNeighbor, or %NULL with @error set
  */
 GBytes *
 gst_cvcl_matcher_match_knn (GstCvclMatcher *self, guint k, GError **error)
@@ -207,7 +207,7 @@ gst_cvcl_matcher_match_knn (GstCvclMatcher *self, guint k, GError **error)
  *
  * Finds every train row within @radius of each query, inclusive.
  *
- * Returns: (transfer full): an array of #GstCvclMatch, or %NULL with @error set
+ * Returns: (transfer full): an array of #GstCvclNeighbor, or %NULL with @error set
  */
 GBytes *
 gst_cvcl_matcher_match_radius (GstCvclMatcher *self, gdouble radius, GError **error)
@@ -224,7 +224,7 @@ gst_cvcl_matcher_match_radius (GstCvclMatcher *self, gdouble radius, GError **er
  * Finds the nearest train row of each query, and keeps it if its distance is less than @ratio times
  * that of the second nearest. With fewer than two train rows, nothing is kept.
  *
- * Returns: (transfer full): an array of #GstCvclMatch, or %NULL with @error set
+ * Returns: (transfer full): an array of #GstCvclNeighbor, or %NULL with @error set
  */
 GBytes *
 gst_cvcl_matcher_match_ratio (GstCvclMatcher *self, gdouble ratio, GError **error)

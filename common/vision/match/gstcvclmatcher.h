@@ -20,7 +20,7 @@ typedef enum {
 } GstCvclNorm;
 
 /**
- * GstCvclMatch:
+ * GstCvclNeighbor:
  * @query: a row of the query set
  * @train: a row of the train set
  * @distance: between the two
@@ -30,7 +30,7 @@ typedef enum {
 typedef struct {
   guint32 query, train;
   gdouble distance;
-} GstCvclMatch;
+} GstCvclNeighbor;
 
 #define GST_TYPE_CVCL_MATCHER (gst_cvcl_matcher_get_type ())
 G_DECLARE_FINAL_TYPE (GstCvclMatcher, gst_cvcl_matcher, GST, CVCL_MATCHER, GObject)

@@ -88,7 +88,7 @@ find_nearest (CvclMatcher *self, const CvclRows *query, const CvclRows *train, g
 static void
 keep_distinctive (CvclMatchList *list, gdouble ratio)
 {
-  GstCvclMatch *matches = list->matches;
+  GstCvclNeighbor *matches = list->matches;
   gsize kept = 0;
 
   for (gsize i = 0; i < list->count; i += 2) {
@@ -102,12 +102,12 @@ keep_distinctive (CvclMatchList *list, gdouble ratio)
 
 /* `reverse` (nullable) has the nearest query of each train row. */
 static void
-keep_near_and_mutual (CvclMatchList *list, gdouble max_distance, const GstCvclMatch *reverse)
+keep_near_and_mutual (CvclMatchList *list, gdouble max_distance, const GstCvclNeighbor *reverse)
 {
   gsize kept = 0;
 
   for (gsize i = 0; i < list->count; i++) {
-    GstCvclMatch match = list->matches[i];
+    GstCvclNeighbor match = list->matches[i];
 
     if (match.distance <= max_distance && (!reverse || reverse[match.train].train == match.query))
       list->matches[kept++] = match;

@@ -22,7 +22,7 @@ typedef struct {
 
 /* In order of query, then distance, then train row. Zeroed, it is empty. */
 typedef struct {
-  GstCvclMatch *matches;
+  GstCvclNeighbor *matches;
   gsize count;
   CvclMem *block; /* that holds the matches; NULL if they are on the heap */
 } CvclMatchList;

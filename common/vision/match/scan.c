@@ -148,7 +148,7 @@ scan (CvclScan *self, const Job *job, const CvclMem *lists)
 static gint
 nearest_first (gconstpointer first, gconstpointer second)
 {
-  const CvclNeighbour *a = first, *b = second;
+  const CvclCandidate *a = first, *b = second;
 
   if (a->key != b->key)
     return a->key < b->key ? -1 : 1;
@@ -159,20 +159,20 @@ nearest_first (gconstpointer first, gconstpointer second)
 static gboolean
 collect (CvclScan *self, const Job *job, gsize total, CvclMatchList *found, GError **error)
 {
-  cvcl_batch_download (self->batch, self->results, total * sizeof (CvclNeighbour));
+  cvcl_batch_download (self->batch, self->results, total * sizeof (CvclCandidate));
   if (!cvcl_batch_flush (self->batch, error))
     return FALSE;
 
-  CvclNeighbour *neighbours = self->results->host;
+  CvclCandidate *neighbours = self->results->host;
   const guint32 *ends = job->k ? NULL : self->cursors->host;
-  *found = (CvclMatchList){ g_new (GstCvclMatch, total), total, NULL };
+  *found = (CvclMatchList){ g_new (GstCvclNeighbor, total), total, NULL };
   for (gsize q = 0, at = 0; q < job->query->count; q++) {
     gsize end = ends ? ends[(q + 1) * job->slices - 1] : at + job->k;
 
     qsort (neighbours + at, end - at, sizeof *neighbours, nearest_first);
     for (; at < end; at++)
       found->matches[at] =
-          (GstCvclMatch){ q, neighbours[at].index, distance_of (self, neighbours[at].key) };
+          (GstCvclNeighbor){ q, neighbours[at].index, distance_of (self, neighbours[at].key) };
   }
   return TRUE;
 }
@@ -183,7 +183,7 @@ cvcl_scan_nearest (CvclScan *self, const CvclRows *query, const CvclRows *train,
 {
   CvclBatch *batch = self->batch;
   Job job = { .query = query, .train = train, .k = k, .max_key = G_MAXUINT64 };
-  gsize total = (gsize) query->count * k, size = total * sizeof (CvclNeighbour);
+  gsize total = (gsize) query->count * k, size = total * sizeof (CvclCandidate);
 
   prepare (self, &job);
   cvcl_match_reserve (batch, &self->results, CVCL_MEM_MIRRORED, size);
@@ -241,7 +241,7 @@ cvcl_scan_within (CvclScan *self, const CvclRows *query, const CvclRows *train, 
         "smaller distance, or ask for the k nearest.",
         total, CVCL_MATCH_MAX_MATCHES);
 
-  cvcl_match_reserve (batch, &self->results, CVCL_MEM_MIRRORED, total * sizeof (CvclNeighbour));
+  cvcl_match_reserve (batch, &self->results, CVCL_MEM_MIRRORED, total * sizeof (CvclCandidate));
   cvcl_batch_upload (batch, self->cursors, size);
   scan (self, &job, self->results);
   cvcl_batch_download (batch, self->cursors, size);

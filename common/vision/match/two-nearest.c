@@ -71,7 +71,7 @@ search_on_gpu (CvclTwoNearest *self, CvclRows query, CvclRows train, guint k, Cv
 {
   gboolean tensor = TWO_HAS_TENSOR_CORES (self->batch->device->ptx);
   guint per_group = tensor ? TWO_TENSOR_QUERIES (self->padded_length) : TWO_TILED_QUERIES;
-  guint group = tensor ? TWO_TENSOR_GROUP : TWO_TILED_GROUP;
+  guint group = tensor ? TWO_TENSOR_GROUP (self->padded_length) : TWO_TILED_GROUP;
 
   cvcl_batch_run (self->batch, self->program, "match_two_nearest",
       CVCL_GRID_1D (CVCL_DIV_UP (query.count, per_group) * group, group), CVCL_MEM (query.mem),
@@ -124,7 +124,7 @@ cvcl_two_nearest_find (CvclTwoNearest *self, const CvclRows *query, const CvclRo
     CvclMatchList *found, GError **error)
 {
   CvclBatch *batch = self->batch;
-  gsize count = (gsize) query->count * k, size = count * sizeof (GstCvclMatch);
+  gsize count = (gsize) query->count * k, size = count * sizeof (GstCvclNeighbor);
   guint slot = find_idle_block (self);
 
   if (!self->program) {

@@ -60,7 +60,7 @@ cvcl_view_compare (const CvclView *frame, const CvclView *reference, const gchar
 
   GstCvclPair *pairs = g_new (GstCvclPair, list.count);
   for (gsize i = 0; i < list.count; i++) {
-    GstCvclMatch match = list.matches[i];
+    GstCvclNeighbor match = list.matches[i];
     const GstCvclPoint *here = point_of (frame, match.query);
     const GstCvclPoint *there = point_of (reference, match.train);
 
