@@ -107,6 +107,17 @@ find_unobservable (__local CvclIcpState *state, float depth, float trace, float 
   }
 }
 
+/* A factor for the weights of luma. On the coarsest level it makes the noise of both terms weigh
+ * the same, so that neither's noise hides what the other shows. */
+INLINE float
+luma_gain (__local const CvclIcpState *state, const CvclDenseJob *job, float focal_length)
+{
+  float ratio = NORMAL_NOISE / (GRADIENT_NOISE * focal_length);
+
+  return state->level == job->top ? ratio * ratio * state->luma_variance / state->depth_variance
+                                  : 1;
+}
+
 /* Solves the normal equations, with the unobservable motions held still. */
 INLINE bool
 solve_step (__local CvclIcpState *state, const CvclDenseJob *job, float focal_length, float depth,

@@ -20,7 +20,7 @@ typedef struct {
   CvclDenseLevel level;
   Affine motion;
   float inverse_fx, inverse_fy;
-  float gate2, depth_spread, luma_spread, brightness;
+  float gate2, depth_spread, luma_spread, luma_gain, brightness;
   int use_luma, on_top;
 } Pass;
 
@@ -82,7 +82,7 @@ add_luma (Totals *totals, const Pass *pass, const Projection *p, vint4 texel, vf
   vfloat residual2 = residual * residual;
   vfloat gx = gu * pass->level.camera.fx, gy = gv * pass->level.camera.fy;
   vfloat spread = pass->luma_spread + FREEDOM * MISALIGNMENT * MISALIGNMENT * (gx * gx + gy * gy);
-  vfloat weight = only_if (matched, DIVIDE ((vfloat) 1, spread + residual2));
+  vfloat weight = only_if (matched, DIVIDE ((vfloat) pass->luma_gain, spread + residual2));
   vfloat centred = only_if (inlier, luma - 128), *sums = totals->sums;
 
   totals_add (totals, equation (p, gx, gy, -gx * p->x - gy * p->y, residual, weight));
@@ -155,8 +155,9 @@ add_share_of_level (Totals *totals, __local const CvclIcpState *state, const Cvc
   CvclDenseLevel level = cvcl_dense_level (job->camera, state->level);
   float gate = state->level == job->top ? TOP_GATE : GATE;
   Pass pass = { level, motion_to_affine (&state->motion), 1 / level.camera.fx, 1 / level.camera.fy,
-    gate * gate, FREEDOM * state->depth_variance, FREEDOM * state->luma_variance, state->brightness,
-    job->use_luma, state->level == job->top };
+    gate * gate, FREEDOM * state->depth_variance, FREEDOM * state->luma_variance,
+    luma_gain (state, job, level.camera.fx), state->brightness, job->use_luma,
+    state->level == job->top };
   int height = level.camera.height;
 
 #if CVCL_GPU

@@ -140,7 +140,7 @@ dense_describe (CvclDenseLevel level, CvclDenseLevel coarse, int shift,
       vint usable = (column > 0) & (column < level.camera.width - 1) & (inverse_depth > 0);
 
       if (shift) {
-        vint parent = min (column >> shift, coarse.camera.width - 1);
+        vint parent = min (column >> shift, (vint) (coarse.camera.width - 1));
 
         texel.y =
             gather ((__global const int *) (texels + coarse.offset + (y >> shift) * coarse.stride),

@@ -94,6 +94,29 @@ test_textured_wall (void)
   }
 }
 
+/* A photograph has sharp edges and plain areas. At one metre, 4 of its pixels are 10 mm. */
+static void
+test_poster (void)
+{
+  g_autoptr (TestImage) portrait = test_image_portrait ();
+  g_autoptr (TestTracker) tracker = test_tracker_new (TRUE, "fx=400");
+  g_auto (TestRgbd) frame = test_scene_render (&room, CVCL_MOTION_NONE);
+  gint stride;
+  guint8 *depths = test_frame_pixels (frame.depth, &stride);
+
+  for (gint i = 0; i < stride * room.height; i += 2)
+    GST_WRITE_UINT16_LE (depths + i, 1000);
+  for (gint i = 0; i < 4; i++) {
+    g_autoptr (TestImage) view = test_image_crop (portrait, 4 * i, 0, room.width, room.height);
+    g_autoptr (GstSample) color = test_image_to_frame (view);
+    g_autoptr (GstCvclPose) pose = test_tracker_push (tracker, &(TestRgbd){ frame.depth, color });
+
+    test_assert_status (pose, "ok");
+    test_assert_pose_near (
+        pose, test_motion (0, (gdouble[]){ 1, 0, 0 }, (gdouble[]){ 0.01 * i, 0, 0 }), 0.5, 0.02);
+  }
+}
+
 /* The motion that the wall does show, towards it, is still followed. */
 static void
 test_plain_wall (gconstpointer method)
@@ -252,6 +275,7 @@ main (int argc, char **argv)
   g_test_add_func ("/dense/known-motions", test_known_motions);
   g_test_add_func ("/dense/path", test_path);
   g_test_add_func ("/dense/textured-wall", test_textured_wall);
+  g_test_add_func ("/dense/poster", test_poster);
   g_test_add_func ("/dense/rough-wall", test_rough_wall);
   g_test_add_func ("/dense/pictures-disagree", test_pictures_disagree);
   g_test_add_data_func ("/dense/plain-wall", "dense", test_plain_wall);
