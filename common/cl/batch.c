@@ -185,20 +185,19 @@ cvcl_batch_download (CvclBatch *self, CvclMem *mem, gsize size)
 }
 
 cl_event
-cvcl_batch_mark (CvclBatch *self)
+cvcl_batch_upload_shared (CvclBatch *self, CvclMem *mem, gsize offset, gsize size)
 {
-  cl_event event = NULL;
+  Watched step = { "upload", NULL };
 
   if (!cvcl_batch_ok (self))
     return NULL;
-  cl_int status = clEnqueueMarkerWithWaitList (self->queue, 0, NULL, &event);
-  /* Another queue may wait only for work that has been submitted. */
-  if (status == CL_SUCCESS)
-    status = clFlush (self->queue);
-  note_step (self, status, (Watched){ "a marker", NULL });
+  cl_int status = clEnqueueWriteBuffer (self->queue, mem->handle, CL_FALSE, offset, size,
+      (guint8 *) mem->host + offset, 0, NULL, &step.event);
+  note_step (self, status, step);
   if (status != CL_SUCCESS)
-    g_clear_pointer (&event, clReleaseEvent);
-  return event;
+    return NULL;
+  clRetainEvent (step.event);
+  return step.event;
 }
 
 void

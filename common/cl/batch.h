@@ -50,8 +50,9 @@ void cvcl_batch_read (CvclBatch *self, CvclMem *mem, gsize offset, gsize size, g
 void cvcl_batch_upload (CvclBatch *self, CvclMem *mem, gsize size);
 void cvcl_batch_download (CvclBatch *self, CvclMem *mem, gsize size);
 
-/* An event for the steps queued so far (NULL after an error), and a wait for another batch's. */
-cl_event cvcl_batch_mark (CvclBatch *self);
+/* Uploads part of a mirrored block, and returns a new reference to an event (NULL after an error)
+ * that other batches can await. They go on no later than this batch's flush. */
+cl_event cvcl_batch_upload_shared (CvclBatch *self, CvclMem *mem, gsize offset, gsize size);
 void cvcl_batch_await (CvclBatch *self, cl_event event);
 
 /* Items are rounded up to whole groups; an empty grid runs nothing. Keep a kernel's group size

@@ -6,6 +6,7 @@
 typedef struct {
   const GstMapInfo *map;
   gint64 first_row, begin, end;
+  gboolean rows_overlap;
 } Span;
 
 static Span
@@ -23,18 +24,46 @@ plane_span (const GstVideoFrame *frame, guint plane)
     rows = GST_VIDEO_FRAME_COMP_HEIGHT (frame, c);
   }
 
-  gint64 last_row = first_row + (rows - 1) * GST_VIDEO_FRAME_PLANE_STRIDE (frame, plane);
-  return (Span){ map, first_row, MIN (first_row, last_row), MAX (first_row, last_row) + row_bytes };
+  gint64 stride = GST_VIDEO_FRAME_PLANE_STRIDE (frame, plane);
+  gint64 last_row = first_row + (rows - 1) * stride;
+  return (Span){ map, first_row, MIN (first_row, last_row), MAX (first_row, last_row) + row_bytes,
+    rows > 1 && ABS (stride) < row_bytes };
 }
 
+/* Gives a mapped frame the size in `info`, or unmaps it if it does not hold every row. */
 static gboolean
-holds_every_row (const GstVideoFrame *frame)
+keep_if_whole (GstVideoFrame *frame, const GstVideoInfo *info)
 {
+  frame->info.width = info->width;
+  frame->info.height = GST_VIDEO_INFO_FIELD_HEIGHT (info);
+  frame->info.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
   for (guint plane = 0; plane < GST_VIDEO_FRAME_N_PLANES (frame); plane++) {
     Span span = plane_span (frame, plane);
 
-    if (span.begin < 0 || span.end > (gint64) span.map->size || span.end > G_MAXINT)
+    if (span.begin < 0 || span.end > (gint64) span.map->size || span.end > G_MAXINT ||
+        span.rows_overlap) {
+      gst_video_frame_unmap (frame);
       return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+/* A video meta maps only the piece of memory in which a plane starts. This joins all the pieces. */
+static gboolean
+map_joined (
+    GstVideoFrame *frame, const GstVideoInfo *info, const GstVideoMeta *meta, GstMapFlags flags)
+{
+  *frame = (GstVideoFrame){ .info = *info, .buffer = meta->buffer };
+  for (guint plane = 0; plane < meta->n_planes; plane++)
+    if (meta->offset[plane] >= gst_buffer_get_size (meta->buffer))
+      return FALSE;
+  if (!gst_buffer_map (meta->buffer, &frame->map[0], flags))
+    return FALSE;
+  for (guint plane = 0; plane < meta->n_planes; plane++) {
+    frame->info.offset[plane] = meta->offset[plane];
+    frame->info.stride[plane] = meta->stride[plane];
+    frame->data[plane] = frame->map[0].data + meta->offset[plane];
   }
   return TRUE;
 }
@@ -58,15 +87,13 @@ cvcl_frame_map (GstVideoFrame *frame, const GstVideoInfo *info, GstBuffer *buffe
         "the source's caps or its meta.",
         meta->width, meta->height, width, height, GST_VIDEO_INFO_NAME (info));
 
-  if (gst_buffer_get_size (buffer) > 0 &&
-      gst_video_frame_map (frame, info, buffer, flags | GST_VIDEO_FRAME_MAP_FLAG_NO_REF)) {
-    frame->info.width = width;
-    frame->info.height = height;
-    frame->info.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
-    if (holds_every_row (frame))
-      return TRUE;
-    gst_video_frame_unmap (frame);
-  }
+  flags |= GST_VIDEO_FRAME_MAP_FLAG_NO_REF;
+  if (gst_buffer_get_size (buffer) > 0 && gst_video_frame_map (frame, info, buffer, flags) &&
+      keep_if_whole (frame, info))
+    return TRUE;
+  if (meta && gst_buffer_n_memory (buffer) > 1 && map_joined (frame, info, meta, flags) &&
+      keep_if_whole (frame, info))
+    return TRUE;
   return cvcl_fail (error, BAD_INPUT,
       "A buffer of %" G_GSIZE_FORMAT " bytes holds too little data for a %dx%d %s frame, or cannot "
       "be mapped. Correct the source's caps, or give its strides in a GstVideoMeta.",
@@ -93,11 +120,9 @@ upload_once (CvclBatch *batch, CvclFrameMemory *memory, guint plane, gsize begin
   /* A writer that keeps its map, as decoders do, may have changed the pixels at any time. */
   if (status < 0 || memory->writers > 0 || begin < memory->sent[plane].begin ||
       end > memory->sent[plane].end) {
-    cvcl_batch_write (
-        batch, memory->block, begin, end - begin, (guint8 *) memory->block->host + begin);
     cvcl_context_count (batch->context, uploads);
     g_clear_pointer (arrival, clReleaseEvent);
-    *arrival = cvcl_batch_mark (batch);
+    *arrival = cvcl_batch_upload_shared (batch, memory->block, begin, end - begin);
     memory->sent[plane].begin = begin;
     memory->sent[plane].end = end;
   } else if (status != CL_COMPLETE) {

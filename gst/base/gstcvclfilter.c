@@ -57,19 +57,18 @@ reset (GstCvclFilter *self)
     klass->reset (self);
 }
 
-static gboolean
-gst_cvcl_filter_stop (GstBaseTransform *transform)
+static void
+stop (GstCvclFilter *self)
 {
-  GstCvclFilterPrivate *priv = PRIVATE (transform);
+  GstCvclFilterPrivate *priv = PRIVATE (self);
 
   if (priv->batch)
     cvcl_batch_flush (priv->batch, NULL);
-  GST_CVCL_FILTER_GET_CLASS (transform)->release (GST_CVCL_FILTER (transform));
+  GST_CVCL_FILTER_GET_CLASS (self)->release (self);
   g_clear_pointer (&priv->settings, cvcl_settings_unref);
   g_clear_pointer (&priv->luma, cvcl_luma_free);
   g_clear_pointer (&priv->batch, cvcl_batch_free);
-  cvcl_element_release_context (GST_ELEMENT (transform));
-  return TRUE;
+  cvcl_element_release_context (GST_ELEMENT (self));
 }
 
 static gboolean
@@ -89,18 +88,29 @@ open_device (GstCvclFilter *self, GError **error)
   return TRUE;
 }
 
-static gboolean
-gst_cvcl_filter_start (GstBaseTransform *transform)
+/* GstBaseTransform's start() runs when the sink pad already accepts frames, which is too late for
+ * an element that joins a running stream. */
+static GstStateChangeReturn
+gst_cvcl_filter_change_state (GstElement *element, GstStateChange transition)
 {
-  GstCvclFilter *self = GST_CVCL_FILTER (transform);
+  GstCvclFilter *self = GST_CVCL_FILTER (element);
+  gboolean starting = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
   g_autoptr (GError) error = NULL;
 
-  if (open_device (self, &error) && follow_properties (self, &error) &&
-      cvcl_batch_flush (PRIVATE (self)->batch, &error))
-    return TRUE;
-  gst_cvcl_filter_stop (transform);
-  cvcl_element_post_error (self, error);
-  return FALSE;
+  if (starting &&
+      !(open_device (self, &error) && follow_properties (self, &error) &&
+          cvcl_batch_flush (PRIVATE (self)->batch, &error))) {
+    stop (self);
+    cvcl_element_post_error (self, error);
+    return GST_STATE_CHANGE_FAILURE;
+  }
+
+  GstStateChangeReturn result =
+      GST_ELEMENT_CLASS (gst_cvcl_filter_parent_class)->change_state (element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
+      (starting && result == GST_STATE_CHANGE_FAILURE))
+    stop (self);
+  return result;
 }
 
 static gboolean
@@ -195,8 +205,7 @@ gst_cvcl_filter_class_init (GstCvclFilterClass *klass)
   cvcl_properties_install (klass, &common_table);
   cvcl_element_class_install_device_name (klass);
   cvcl_element_class_add_video_pads (klass);
-  transform_class->start = gst_cvcl_filter_start;
-  transform_class->stop = gst_cvcl_filter_stop;
+  GST_ELEMENT_CLASS (klass)->change_state = gst_cvcl_filter_change_state;
   transform_class->set_caps = gst_cvcl_filter_set_caps;
   transform_class->sink_event = gst_cvcl_filter_sink_event;
   transform_class->query = gst_cvcl_filter_query;

@@ -1,0 +1,295 @@
+/* Faults that users of similar software reported, for every element that they can touch. */
+#include <gio/gio.h>
+#include <locale.h>
+
+#include "faults/shim.h"
+#include "faults/trial.h"
+
+#define BRANCHES 4
+
+static const gchar *program;
+
+static gchar *
+play_after_flush (Trial *trial, Clip clip)
+{
+  trial_flush (trial);
+  return trial_play (trial, clip);
+}
+
+static void
+test_stride_and_offset (const Subject *subject)
+{
+  gboolean depth = (subject->traits & SUBJECT_DEPTH) != 0;
+  Clip clip = { 321, 241, .format = depth ? GST_VIDEO_FORMAT_GRAY16_LE : GST_VIDEO_FORMAT_GRAY8 };
+  g_autofree gchar *packed = trial_fresh_record (subject, NULL, clip);
+
+  clip.padding = 384 - GST_ROUND_UP_4 (321);
+  clip.offset = 64;
+  g_assert_nonnull (strstr (packed, subject->finds));
+  trial_assert_record (trial_fresh_record (subject, NULL, clip), packed);
+}
+
+static void
+test_earlier_size (const Subject *subject)
+{
+  static const Clip clips[] = { { .width = 408, .height = 96 }, { .width = 224, .height = 71 } };
+  g_autofree gchar *large = trial_fresh_record (subject, NULL, clips[0]);
+  g_autofree gchar *small = trial_fresh_record (subject, NULL, clips[1]);
+  g_autoptr (Trial) trial = trial_new (subject, test_context (), NULL);
+
+  g_assert_true (trial_start (trial));
+  for (guint i = 0; i < 3; i++)
+    trial_assert_record (trial_play (trial, clips[i % 2]), i % 2 ? small : large);
+}
+
+static void
+test_nothing_to_find (const Subject *subject)
+{
+  g_autoptr (Trial) trial = trial_new (subject, test_context (), NULL);
+
+  g_assert_true (trial_start (trial));
+  g_free (trial_play (trial, USUAL_CLIP));
+
+  g_autofree gchar *blank = trial_play (trial, (Clip){ .blank = TRUE });
+  g_autofree gchar *again = trial_play (trial, USUAL_CLIP);
+  g_assert_null (strstr (blank, subject->finds));
+  g_assert_nonnull (strstr (again, subject->finds));
+  if (!(subject->traits & SUBJECT_REMEMBERS))
+    trial_assert_record (g_steal_pointer (&again), trial_usual_record (subject));
+}
+
+/* Among the variants are caps below the number found. */
+static void
+test_repeatable (const Subject *subject)
+{
+  for (gint v = -1; v < 0 || subject->variants[v]; v++) {
+    g_autoptr (Trial) trial = trial_new (subject, test_context (), NULL);
+
+    trial_set (trial, v < 0 ? NULL : subject->variants[v]);
+    trial->pooled = TRUE;
+    g_assert_true (trial_start (trial));
+
+    g_autofree gchar *first = trial_play (trial, USUAL_CLIP);
+    for (guint i = 1; i < 20; i++)
+      trial_assert_record (play_after_flush (trial, USUAL_CLIP), first);
+    g_assert_no_error (trial->error);
+  }
+}
+
+static GstElement *
+add_tee (GstElement *pipeline, const Subject *subject)
+{
+  GstElement *camera = clip_camera (subject, USUAL_CLIP, "num-buffers=" G_STRINGIFY (CLIP_FRAMES));
+  GstElement *tee = gst_element_factory_make ("tee", NULL);
+
+  gst_bin_add_many (GST_BIN (pipeline), camera, tee, NULL);
+  g_assert_true (gst_element_link (camera, tee));
+  return tee;
+}
+
+/* With no queues, the plain branch gets each frame after the other has finished with it. */
+static void
+test_shared_buffers (const Subject *subject)
+{
+  const Subject plain = { .traits = subject->traits, .chain = "identity name=it" };
+  g_autofree gchar *chain = g_strconcat (subject->chain, " ! cvcloverlay", NULL);
+  const Subject drawn = { .traits = subject->traits, .chain = chain };
+  g_autofree gchar *untouched = trial_fresh_record (&plain, NULL, USUAL_CLIP);
+  g_autofree gchar *expected = trial_fresh_record (&drawn, NULL, USUAL_CLIP);
+  g_autoptr (GstElement) pipeline = trial_pipeline_new (test_context ());
+  GstElement *tee = add_tee (pipeline, subject);
+  g_autoptr (Trial) first = trial_add (pipeline, &drawn, NULL);
+  g_autoptr (Trial) second = trial_add (pipeline, &plain, NULL);
+
+  g_assert_true (gst_element_link (tee, first->bin) && gst_element_link (tee, second->bin));
+  g_assert_true (trial_start (first));
+  trial_wait (first, G_MAXUINT);
+  trial_wait (second, G_MAXUINT);
+  trial_assert_record (trial_take_record (first), expected);
+  trial_assert_record (trial_take_record (second), untouched);
+}
+
+static gboolean
+run (const gchar *const *command)
+{
+  g_autoptr (GSubprocess) child = g_subprocess_newv (command, 0, NULL);
+
+  return child && g_subprocess_wait_check (child, NULL, NULL);
+}
+
+static void
+remove_folder (gpointer folder)
+{
+  g_assert_true (run ((const gchar *[]){ "rm", "-r", folder, NULL }));
+  g_free (folder);
+}
+
+static const gchar *
+temporary_folder (void)
+{
+  gchar *folder = g_dir_make_tmp ("cvcl-XXXXXX", NULL);
+
+  g_test_queue_destroy (remove_folder, folder);
+  return folder;
+}
+
+/* A context of its own builds every program again, now under the locale. */
+static void
+test_decimal_comma (const Subject *subject)
+{
+  if (!setlocale (LC_ALL, "de_DE.UTF-8")) {
+    g_test_skip ("there is no de_DE.UTF-8 locale");
+    return;
+  }
+
+  g_autoptr (GstCvclContext) context = gst_cvcl_context_new (NULL, NULL);
+  for (gint v = -1; v < 0 || subject->variants[v]; v++) {
+    const gchar *settings = v < 0 ? NULL : subject->variants[v];
+
+    setlocale (LC_ALL, "C");
+    g_autofree gchar *expected = trial_fresh_record (subject, settings, USUAL_CLIP);
+    setlocale (LC_ALL, "de_DE.UTF-8");
+    g_assert_cmpstr (localeconv ()->decimal_point, ==, ",");
+
+    g_autoptr (Trial) trial = trial_new (subject, context, NULL);
+    trial_set (trial, settings);
+    g_assert_true (trial_start (trial));
+    trial_assert_record (trial_play (trial, USUAL_CLIP), expected);
+  }
+  setlocale (LC_ALL, "C");
+}
+
+/* The records of branches that start together in a pipeline with no context yet. */
+static gchar *
+play_branches (const Subject *subject, guint count)
+{
+  g_autoptr (GstElement) pipeline = trial_pipeline_new (NULL);
+  g_autoptr (GPtrArray) trials = g_ptr_array_new_with_free_func ((GDestroyNotify) trial_free);
+  GstElement *tee = add_tee (pipeline, subject);
+  gchar *first = NULL;
+
+  for (guint i = 0; i < count; i++) {
+    GstElement *queue = gst_element_factory_make ("queue", NULL);
+
+    g_ptr_array_add (trials, trial_add (pipeline, subject, queue));
+    g_assert_true (gst_element_link (tee, queue));
+  }
+  g_assert_true (trial_start (trials->pdata[0]));
+  for (guint i = 0; i < count; i++) {
+    trial_wait (trials->pdata[i], G_MAXUINT);
+    if (first)
+      trial_assert_record (trial_take_record (trials->pdata[i]), first);
+    else
+      first = trial_take_record (trials->pdata[i]);
+  }
+  return first;
+}
+
+static void
+assert_first_use (const Subject *subject, guint processes, const gchar *branches)
+{
+  g_autoptr (GSubprocessLauncher) launcher =
+      g_subprocess_launcher_new (G_SUBPROCESS_FLAGS_STDOUT_PIPE);
+  const gchar *cache = temporary_folder ();
+  GSubprocess *children[BRANCHES];
+
+  g_subprocess_launcher_setenv (launcher, "POCL_CACHE_DIR", cache, TRUE);
+  g_subprocess_launcher_setenv (launcher, "CUDA_CACHE_PATH", cache, TRUE);
+  for (guint i = 0; i < processes; i++)
+    children[i] = g_subprocess_launcher_spawn (
+        launcher, NULL, program, "play", subject->name, branches, NULL);
+  for (guint i = 0; i < processes; i++) {
+    g_autoptr (GSubprocess) child = children[i];
+    gchar *record = NULL;
+
+    g_assert_true (g_subprocess_communicate_utf8 (child, NULL, NULL, &record, NULL, NULL));
+    g_assert_true (g_subprocess_get_successful (child));
+    trial_assert_record (record, trial_usual_record (subject));
+  }
+}
+
+/* Five compilations from nothing are slow, so ordinarily only one subject has an empty cache. */
+static void
+test_first_use (const Subject *subject)
+{
+  trial_assert_record (play_branches (subject, BRANCHES), trial_usual_record (subject));
+  if (g_test_thorough () || g_str_equal (subject->name, "facedetect")) {
+    assert_first_use (subject, 1, G_STRINGIFY (BRANCHES));
+    assert_first_use (subject, BRANCHES, "1");
+  }
+}
+
+static gchar *
+run_without_driver (const gchar *const *command, gboolean succeeds)
+{
+  g_autoptr (GSubprocessLauncher) launcher =
+      g_subprocess_launcher_new (G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_MERGE);
+  gchar *output = NULL;
+
+  g_subprocess_launcher_setenv (launcher, "OCL_ICD_VENDORS", temporary_folder (), TRUE);
+  g_subprocess_launcher_unsetenv (launcher, "OCL_ICD_FILENAMES");
+
+  g_autoptr (GSubprocess) child = g_subprocess_launcher_spawnv (launcher, command, NULL);
+  g_assert_true (g_subprocess_communicate_utf8 (child, NULL, NULL, &output, NULL, NULL));
+  g_assert_true (g_subprocess_get_if_exited (child));
+  g_assert_cmpint (g_subprocess_get_successful (child), ==, succeeds);
+  return output;
+}
+
+static void
+test_no_driver (const Subject *subject)
+{
+  g_autoptr (Trial) trial = trial_new (subject, NULL, NULL);
+  const gchar *name = GST_OBJECT_NAME (gst_element_get_factory (trial->it));
+  g_autofree gchar *error =
+      run_without_driver ((const gchar *[]){ program, "start", subject->name, NULL }, FALSE);
+
+  g_assert_true (g_str_has_prefix (error, "1 error: No OpenCL driver"));
+#ifndef __SANITIZE_ADDRESS__ /* the tool cannot load a plugin that was built with it */
+  g_autofree gchar *page =
+      run_without_driver ((const gchar *[]){ "gst-inspect-1.0", name, NULL }, TRUE);
+  g_assert_nonnull (strstr (page, "Element Properties"));
+#endif
+  g_assert_true (g_str_has_prefix (name, "cvcl"));
+}
+
+/* What the tests above run in other processes. */
+static int
+child_main (char **argv)
+{
+  gst_init (NULL, NULL);
+  if (g_str_equal (argv[1], "play")) {
+    g_autofree gchar *record =
+        play_branches (subject_named (argv[2]), g_ascii_strtoull (argv[3], NULL, 10));
+
+    g_print ("%s", record);
+    return 0;
+  }
+
+  g_autoptr (Trial) trial = trial_new (subject_named (argv[2]), NULL, NULL);
+  if (trial_start (trial))
+    return 0;
+  g_print ("%u error: %s\n", trial->errors, trial->error->message);
+  return 1;
+}
+
+int
+main (int argc, char **argv)
+{
+  if (argc > 2 && argv[1][0] != '-')
+    return child_main (argv);
+
+  program = argv[0];
+  if (g_file_test (LOCALE_FOLDER "/de_DE.UTF-8", G_FILE_TEST_IS_DIR))
+    g_setenv ("LOCPATH", LOCALE_FOLDER, TRUE);
+  test_init (&argc, &argv);
+  subjects_add_test ("stride-and-offset", 0, test_stride_and_offset);
+  subjects_add_test ("earlier-size", 0, test_earlier_size);
+  subjects_add_test ("nothing-to-find", 0, test_nothing_to_find);
+  subjects_add_test ("repeatable", 0, test_repeatable);
+  subjects_add_test ("shared-buffers", 0, test_shared_buffers);
+  subjects_add_test ("decimal-comma", 0, test_decimal_comma);
+  subjects_add_test ("first-use", SUBJECT_KERNELS, test_first_use);
+  subjects_add_test ("no-driver", 0, test_no_driver);
+  return g_test_run ();
+}

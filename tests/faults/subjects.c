@@ -1,0 +1,61 @@
+#include "faults/subjects.h"
+
+#define FACE "\"label\":\"face\""
+#define POINTS "\"points\":[["
+#define PAIRS "\"pairs\":[["
+#define TRACKED "\"status\":\"ok\",\"translation\":["
+
+/* cvcljsonenc ends every chain. */
+static const Subject subjects[] = {
+  { "facedetect", SUBJECT_KERNELS, "cvclfacedetect name=it", FACE,
+      { "min-neighbors=0 min-stddev=5 display=true", "profile=haarcascade_frontalface_alt2.xml",
+          "profile=lbpcascade_frontalface.xml", "profile=haarcascade_smile.xml" } },
+  { "harris", SUBJECT_KERNELS, "cvclharris name=it descriptor=brief", POINTS,
+      { "subpixel=true max-corners=5", "sigma=1.5 max-corners=0 min-distance=0",
+          "block-size=2 min-distance=20 descriptor=none" } },
+  { "sift", SUBJECT_KERNELS, "cvclsift name=it", POINTS,
+      { "upscale=false descriptor=gloh", "upscale=false descriptor=rootsift max-features=5",
+          "upscale=false descriptor=none layers=2" } },
+  { "match", SUBJECT_KERNELS | SUBJECT_REMEMBERS,
+      "cvclsift upscale=false contrast-threshold=0.01 ! cvclmatch name=it", PAIRS,
+      { "mode=best cross-check=true model=affine", "mode=knn k=5 model=similarity",
+          "max-distance=300 mode=radius model=none", "norm=l1" } },
+  { "match-bits", SUBJECT_KERNELS | SUBJECT_REMEMBERS,
+      "cvclharris descriptor=brief quality-level=0.001 ! cvclmatch name=it", PAIRS,
+      { "mode=knn k=3" } },
+  { "icp", SUBJECT_KERNELS | SUBJECT_DEPTH | SUBJECT_REMEMBERS, "cvclicp name=it", TRACKED,
+      { "method=landmarks max-iterations=2" } },
+  { "icp-color", SUBJECT_KERNELS | SUBJECT_DEPTH | SUBJECT_REMEMBERS,
+      "tee name=both ! it.depth both. ! it.color cvclicp name=it", TRACKED,
+      { "method=landmarks max-iterations=2 solver=svd estimate-scale=true" } },
+  { "track", SUBJECT_REMEMBERS, "cvclfacedetect ! cvcltrack name=it", "\"predicted\":false",
+      { "smoothing=0 max-age=0", "min-hits=3" } },
+  { "overlay", SUBJECT_DRAWS, "cvclfacedetect ! cvclharris ! cvcloverlay name=it", FACE,
+      { "line-width=9 draw-labels=false" } },
+  { "redact", SUBJECT_DRAWS, "cvclfacedetect ! cvclredact name=it", FACE,
+      { "method=blur", "method=fill margin=1" } },
+  { "all", SUBJECT_DRAWS | SUBJECT_REMEMBERS,
+      "cvclfacedetect ! cvclharris ! cvclsift upscale=false ! cvclmatch name=it ! cvclredact ! "
+      "cvcloverlay ! cvcltrack",
+      PAIRS, { NULL } },
+};
+
+void
+subjects_add_test (const gchar *name, SubjectTraits traits, SubjectTest test)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (subjects); i++) {
+    g_autofree gchar *path = g_strdup_printf ("/%s/%s", name, subjects[i].name);
+
+    if ((subjects[i].traits & traits) == traits)
+      g_test_add_data_func (path, &subjects[i], (GTestDataFunc) test);
+  }
+}
+
+const Subject *
+subject_named (const gchar *name)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (subjects); i++)
+    if (g_str_equal (subjects[i].name, name))
+      return &subjects[i];
+  g_error ("there is no subject named %s", name);
+}

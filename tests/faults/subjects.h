@@ -1,0 +1,27 @@
+/* Every element, in a chain that gives it something to do. A new element needs only a row. */
+#pragma once
+
+#include "support/support.h"
+
+typedef enum {
+  SUBJECT_KERNELS = 1 << 0, /* the element has kernels of its own */
+  SUBJECT_DEPTH = 1 << 1, /* it takes depth frames */
+  SUBJECT_DRAWS = 1 << 2,
+  SUBJECT_REMEMBERS = 1 << 3, /* a result depends on earlier frames */
+} SubjectTraits;
+
+typedef struct {
+  const gchar *name;
+  SubjectTraits traits;
+  const gchar *chain; /* the element under test is named "it" */
+  const gchar *finds; /* in the JSON of a clip that went well */
+  /* Settings that reach its other kernels and paths, each valid when applied from the left. */
+  const gchar *variants[10];
+} Subject;
+
+typedef void (*SubjectTest) (const Subject *subject);
+
+/* Adds /NAME/SUBJECT for each subject with all these traits. */
+void subjects_add_test (const gchar *name, SubjectTraits traits, SubjectTest test);
+
+const Subject *subject_named (const gchar *name);
