@@ -2,10 +2,8 @@
 bench_sources = ['main.c', 'timing.c']
 each_suite = '-DBENCH_FOR_EACH_SUITE(DO)='
 foreach name : ['faces', 'harris', 'sift', 'match', 'icp', 'overlay', 'pipelines', 'streams']
-  if import('fs').exists(name + '.c')
-    bench_sources += name + '.c'
-    each_suite += ' DO(@0@)'.format(name)
-  endif
+  bench_sources += name + '.c'
+  each_suite += ' DO(@0@)'.format(name)
 endforeach
 
 executable('cvcl-bench', bench_sources, c_args: each_suite, dependencies: [support_dep, peer_dep])
