@@ -1,4 +1,4 @@
-/* The libFuzzer target for serialized results; tests/embedding/fuzz builds and runs it. The first
+/* The libFuzzer target for serialized results; tests/faults/fuzz builds and runs it. The first
  * byte of an input picks the kind of result. */
 #include <stdint.h>
 

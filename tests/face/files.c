@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "face/boxes.h"
+#include "face/safety.h"
 
 static const gchar tiny[] =
     "<?xml version=\"1.0\"?>\n<opencv_storage><cascade>\n"
@@ -35,6 +36,7 @@ assert_refused (const gchar *path, const gchar *cause)
   test_assert_says (error, cause);
   test_assert_says (error, "Set profile to");
   g_assert_true (error->domain == GST_RESOURCE_ERROR);
+  g_assert_true (g_utf8_validate (error->message, -1, NULL));
 }
 
 static const gchar *
@@ -83,6 +85,7 @@ test_broken_models (void)
     { "<width>24</width>", "", "<width> is missing" },
     { "<width>24", "<width>257", "limit of 256" },
     { "stages>", "others>", "<stages> is missing" },
+    { "</rects>", "</re\xe3ts>", "not XML" },
   };
   g_autoptr (GError) error = try_profile (test_write_file ("tiny.xml", tiny, -1));
 
@@ -126,6 +129,23 @@ test_dialects (void)
   }
 }
 
+/* Under Oclgrind, this shows that features at a window's edges are read within bounds. */
+static void
+test_features_at_edges (void)
+{
+  g_autoptr (TestImage) image = test_image_noise (45, 37, 1);
+
+  for (const gchar *const *text = safety_examples; *text; text++) {
+    g_autoptr (TestRig) rig = test_rig_new (
+        "cvclfacedetect profile=%s min-neighbors=0 min-size-width=0 min-size-height=0",
+        test_write_file ("edges.xml", *text, -1));
+    g_autofree gchar *found = boxes_found (rig, image);
+
+    g_assert_true (safety_check (*text, strlen (*text)));
+    g_assert_cmpstr (found, !=, "");
+  }
+}
+
 int
 main (int argc, char **argv)
 {
@@ -134,5 +154,6 @@ main (int argc, char **argv)
   g_test_add_func ("/face/files/broken-models", test_broken_models);
   g_test_add_func ("/face/files/real-hog", test_real_hog);
   g_test_add_func ("/face/files/dialects", test_dialects);
+  g_test_add_func ("/face/files/features-at-edges", test_features_at_edges);
   return g_test_run ();
 }

@@ -8,6 +8,6 @@ c_tests += {
   },
   'face-grouping': {'sources': files('grouping.c') + face_support, 'dependencies': [peer_dep]},
   'face-element': {'sources': files('element.c') + face_support},
-  'face-files': {'sources': files('files.c') + face_support},
+  'face-files': {'sources': files('files.c', 'safety.c') + face_support},
   'face-photos': {'sources': files('photos.c') + face_support},
 }
