@@ -16,8 +16,8 @@ typedef struct {
 } Params;
 
 static const CvclProperty properties[] = {
-  CVCL_PROP_BOOL (Params, descriptors, "descriptors", "Include the features' descriptors, in base64",
-      FALSE, GST_PARAM_MUTABLE_PLAYING),
+  CVCL_PROP_BOOL (Params, descriptors, "descriptors",
+      "Include the features' descriptors, in base64", FALSE, GST_PARAM_MUTABLE_PLAYING),
   CVCL_PROP_STRING (Params, stream_id, "stream-id",
       "A name for this stream, written in every line (unset: null)", NULL,
       GST_PARAM_MUTABLE_PLAYING),

@@ -23,8 +23,8 @@ static const CvclProperty properties[] = {
       "Draw the outlines of references, and motion from the previous frame", TRUE, PLAYING),
   CVCL_PROP_BOOL (
       Params, pose, "draw-pose", "Draw the camera's path, seen from above", TRUE, PLAYING),
-  CVCL_PROP_BOOL (Params, labels, "draw-labels", "Write names, track ids and the pose's status",
-      TRUE, PLAYING),
+  CVCL_PROP_BOOL (
+      Params, labels, "draw-labels", "Write names, track ids and the pose's status", TRUE, PLAYING),
   CVCL_PROP_UINT (Params, line_width, "line-width",
       "Width of boxes and outlines in pixels (0: follow the frame size)", 0, 256, 0, PLAYING),
 };

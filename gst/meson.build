@@ -17,10 +17,8 @@ foreach name : [
   'cvclfacedetect', 'cvclharris', 'cvclsift', 'cvclmatch', 'cvclicp',
   'cvcltrack', 'cvcloverlay', 'cvclredact', 'cvcljsonenc',
 ]
-  if import('fs').exists('gst' + name + '.c')
-    plugin_sources += 'gst' + name + '.c'
-    each_element += ' DO(@0@)'.format(name)
-  endif
+  plugin_sources += 'gst' + name + '.c'
+  each_element += ' DO(@0@)'.format(name)
 endforeach
 
 cvcl_plugin = shared_module('gstcvcl', plugin_sources,

@@ -37,8 +37,7 @@ cvcl_channel_read (const CvclChannel *self, const guint8 *at)
 {
   if (!self->wide)
     return *at;
-  return (guint) (at[self->big_endian] | at[!self->big_endian] << 8) >>
-      self->low_bits;
+  return (guint) (at[self->big_endian] | at[!self->big_endian] << 8) >> self->low_bits;
 }
 
 static inline void

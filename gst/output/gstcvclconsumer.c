@@ -29,7 +29,8 @@ gst_cvcl_consumer_set_caps (GstBaseTransform *transform, GstCaps *in, GstCaps *o
 
   if (!gst_video_info_from_caps (&info, in))
     return FALSE;
-  if (info.width != current->width || GST_VIDEO_INFO_FIELD_HEIGHT (&info) != GST_VIDEO_INFO_FIELD_HEIGHT (current))
+  if (info.width != current->width ||
+      GST_VIDEO_INFO_FIELD_HEIGHT (&info) != GST_VIDEO_INFO_FIELD_HEIGHT (current))
     reset (transform);
   *current = info;
   return TRUE;

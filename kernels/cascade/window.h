@@ -58,7 +58,8 @@ lbp_code (const Int *c)
 #define BIT(i, value) (CELL (i) >= centre ? (Int) value : (Int) 0)
   Int centre = CELL (5);
 
-  return BIT (0, 128) | BIT (1, 64) | BIT (2, 32) | BIT (6, 16) | BIT (10, 8) | BIT (9, 4) | BIT (8, 2) | BIT (4, 1);
+  return BIT (0, 128) | BIT (1, 64) | BIT (2, 32) | BIT (6, 16) | BIT (10, 8) | BIT (9, 4) |
+      BIT (8, 2) | BIT (4, 1);
 #undef BIT
 #undef CELL
 }

@@ -102,10 +102,10 @@ find_peaks (__local const float responses[][TILE_COLUMNS], int item, int rows, f
 
 /* Appends the keys of all peaks that may pass the threshold, and of some that will not.
  * Grid: one group per tile, from pixel (1, 1). */
-__kernel GROUP_SIZE (TILE_COLUMNS, 1) void
-harris_peaks (__global const uchar *restrict luma, int width, int height, int stride,
-    float16 window, float k, float quality, float least, __global HarrisTally *tallies, uint turn,
-    __global ulong *restrict keys, uint capacity)
+__kernel
+GROUP_SIZE (TILE_COLUMNS, 1) void harris_peaks (__global const uchar *restrict luma, int width,
+    int height, int stride, float16 window, float k, float quality, float least,
+    __global HarrisTally *tallies, uint turn, __global ulong *restrict keys, uint capacity)
 {
   __local float sums[2][3][TILE_COLUMNS], responses[HEIGHT + 2][TILE_COLUMNS];
   __local Patch patch;
@@ -113,7 +113,8 @@ harris_peaks (__global const uchar *restrict luma, int width, int height, int st
   __local uint first_key;
   Weights weights = { window };
   int item = get_local_id (0), x = get_group_id (0) * WIDTH + item, top = get_group_id (1) * HEIGHT;
-  int x_sign = load_patch (luma, width, height, stride, x - item - ANCHOR - 1, top - ANCHOR - 1, &patch);
+  int x_sign =
+      load_patch (luma, width, height, stride, x - item - ANCHOR - 1, top - ANCHOR - 1, &patch);
   bool has_response = item < WIDTH + 2 && x < width;
   float xx[TAPS] = { 0 }, xy[TAPS] = { 0 }, yy[TAPS] = { 0 }, strongest = 0;
   SobelRow above = sobel_row (patch.pixels[0] + item), here = sobel_row (patch.pixels[1] + item);

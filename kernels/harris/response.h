@@ -22,7 +22,8 @@ typedef union {
   float at[16];
 } Weights;
 
-#define WEIGH(weights, tap, value) (GAUSSIAN ? (weights).at[abs ((tap) -ANCHOR)] * (value) : (value))
+#define WEIGH(weights, tap, value) \
+  (GAUSSIAN ? (weights).at[abs ((tap) -ANCHOR)] * (value) : (value))
 
 #define RESPONSE(xx, xy, yy, k) ((xx) * (yy) - (xy) * (xy) - (k) * ((xx) + (yy)) * ((xx) + (yy)))
 

@@ -64,7 +64,8 @@ test_sees_changes (void)
 {
   g_autoptr (TestImage) image = face ();
   g_autoptr (TestRig) rig = test_rig_new ("cvclharris ! identity ! cvclsift");
-  g_autoptr (GstPad) between = gst_element_get_static_pad (test_rig_element (rig, "identity"), "src");
+  g_autoptr (GstPad) between =
+      gst_element_get_static_pad (test_rig_element (rig, "identity"), "src");
   guint64 uploads;
 
   gst_pad_add_probe (between, GST_PAD_PROBE_TYPE_BUFFER, blacken_top, GSIZE_TO_POINTER (96), NULL);

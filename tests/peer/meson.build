@@ -11,12 +11,7 @@ foreach module : ['core', 'imgproc', 'objdetect', 'features2d']
   opencv_deps += cpp.find_library('opencv_' + module, required: get_option('tests'), disabler: true)
 endforeach
 
-peer_sources = []
-foreach name : ['cascade', 'harris', 'match', 'opencv', 'sift']
-  if import('fs').exists(name + '.cpp')
-    peer_sources += name + '.cpp'
-  endif
-endforeach
+peer_sources = ['cascade.cpp', 'harris.cpp', 'match.cpp', 'opencv.cpp', 'sift.cpp']
 peer_dep = declare_dependency(
   link_with: static_library('cvcl-test-peer', peer_sources,
     cpp_args: ['-isystem', '/usr/include/opencv4', '-Wno-unused-parameter'],

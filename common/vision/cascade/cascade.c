@@ -76,7 +76,9 @@ measure_stddev (CvclCascade *self, const CvclImage *luma, gdouble *stddev, GErro
   gdouble pixels = (gdouble) luma->width * luma->height, sum = 0, squares = 0;
 
   cvcl_batch_reserve (self->batch, &self->moments, CVCL_MEM_MIRRORED, runs * sizeof (cl_uint2));
-  cvcl_batch_run (self->batch, self->pyramid, "cascade_moments", CVCL_GRID_1D (runs, 64), CVCL_MEM (luma->mem), CVCL_INT (luma->width), CVCL_INT (luma->height), CVCL_INT (luma->stride), CVCL_MEM (self->moments));
+  cvcl_batch_run (self->batch, self->pyramid, "cascade_moments", CVCL_GRID_1D (runs, 64),
+      CVCL_MEM (luma->mem), CVCL_INT (luma->width), CVCL_INT (luma->height),
+      CVCL_INT (luma->stride), CVCL_MEM (self->moments));
   cvcl_batch_download (self->batch, self->moments, runs * sizeof (cl_uint2));
   if (!cvcl_batch_flush (self->batch, error))
     return FALSE;
@@ -90,11 +92,16 @@ measure_stddev (CvclCascade *self, const CvclImage *luma, gdouble *stddev, GErro
 }
 
 static void
-update_plan (CvclCascade *self, const CvclCascadeParams *params, const GstVideoRectangle *regions, guint n_regions)
+update_plan (CvclCascade *self, const CvclCascadeParams *params, const GstVideoRectangle *regions,
+    guint n_regions)
 {
   const CvclCascadeParams *old = &self->params;
 
-  if (self->plan && old->scale_factor == params->scale_factor && old->min_width == params->min_width && old->min_height == params->min_height && old->max_width == params->max_width && old->max_height == params->max_height && self->regions->len == n_regions && memcmp (self->regions->data, regions, n_regions * sizeof *regions) == 0)
+  if (self->plan && old->scale_factor == params->scale_factor &&
+      old->min_width == params->min_width && old->min_height == params->min_height &&
+      old->max_width == params->max_width && old->max_height == params->max_height &&
+      self->regions->len == n_regions &&
+      memcmp (self->regions->data, regions, n_regions * sizeof *regions) == 0)
     return;
   g_clear_pointer (&self->plan, g_ptr_array_unref);
   self->plan = cvcl_cascade_plan (self->model, params, regions, n_regions);
@@ -114,7 +121,9 @@ prepare_pass (CvclCascade *self, const CvclCascadePass *pass)
   for (gint i = 0; i < (gint) pass->levels->len; i++) {
     const CascadeLevel *level = &g_array_index (pass->levels, CascadeLevel, i);
 
-    cvcl_cascade_cut (self->block_places, i, level->width, level->height, gpu ? CASCADE_GPU_BLOCK_WIDTH : level->width, gpu ? CASCADE_GPU_BLOCK_HEIGHT : CASCADE_CPU_BLOCK_HEIGHT);
+    cvcl_cascade_cut (self->block_places, i, level->width, level->height,
+        gpu ? CASCADE_GPU_BLOCK_WIDTH : level->width,
+        gpu ? CASCADE_GPU_BLOCK_HEIGHT : CASCADE_CPU_BLOCK_HEIGHT);
   }
   cvcl_batch_reserve (batch, &self->work.canvas, CVCL_MEM_DEVICE, canvas_size);
   cvcl_cascade_send (batch, &self->blocks, self->block_places);
@@ -122,7 +131,8 @@ prepare_pass (CvclCascade *self, const CvclCascadePass *pass)
   cvcl_cascade_send (batch, &self->work.levels, pass->levels);
   self->scan->prepare (self->scan, pass);
   /* Stock cascades leave about one window in a hundred. */
-  self->work.max_survivors = MAX (self->work.max_survivors, 1U << g_bit_storage (pass->n_windows / 16));
+  self->work.max_survivors =
+      MAX (self->work.max_survivors, 1U << g_bit_storage (pass->n_windows / 16));
   self->prepared = pass;
 }
 
@@ -142,7 +152,10 @@ scan_pass (CvclCascade *self, const CvclImage *luma, GError **error)
   guint fetched = MIN (2 * self->expected_hits + 512, work->max_hits);
 
   cvcl_batch_reserve (batch, &work->results, CVCL_MEM_MIRRORED, results_size (work->max_hits));
-  cvcl_batch_run (batch, self->pyramid, "cascade_resize", CVCL_GRID_1D (self->block_places->len * group, group), CVCL_MEM (luma->mem), CVCL_INT (luma->stride), CVCL_MEM (work->levels), CVCL_MEM (self->taps), CVCL_MEM (self->blocks), CVCL_MEM (work->canvas), CVCL_MEM (work->results));
+  cvcl_batch_run (batch, self->pyramid, "cascade_resize",
+      CVCL_GRID_1D (self->block_places->len * group, group), CVCL_MEM (luma->mem),
+      CVCL_INT (luma->stride), CVCL_MEM (work->levels), CVCL_MEM (self->taps),
+      CVCL_MEM (self->blocks), CVCL_MEM (work->canvas), CVCL_MEM (work->results));
   self->scan->run (self->scan, work);
   cvcl_batch_download (batch, work->results, results_size (fetched));
   if (!cvcl_batch_flush (batch, error))
@@ -166,7 +179,9 @@ collect_hits (const CvclCascadePass *pass, const CascadeCounts *counts, GArray *
     gint step = g_array_index (pass->levels, CascadeLevel, hits[i].level).step;
 
     g_array_index (found, CvclDetection, first + i) = (CvclDetection){
-      { (gint) lrintf ((gfloat) (hits[i].x * step) * scale->scale), (gint) lrintf ((gfloat) (hits[i].y * step) * scale->scale), scale->object_width, scale->object_height },
+      { (gint) lrintf ((gfloat) (hits[i].x * step) * scale->scale),
+          (gint) lrintf ((gfloat) (hits[i].y * step) * scale->scale), scale->object_width,
+          scale->object_height },
       scale->region,
       1,
     };
@@ -175,7 +190,8 @@ collect_hits (const CvclCascadePass *pass, const CascadeCounts *counts, GArray *
 
 /* A list that turns out too short is grown, and the pass redone. */
 static gboolean
-run_pass (CvclCascade *self, const CvclImage *luma, const CvclCascadePass *pass, GArray *found, GError **error)
+run_pass (CvclCascade *self, const CvclImage *luma, const CvclCascadePass *pass, GArray *found,
+    GError **error)
 {
   CvclCascadeWork *work = &self->work;
 
@@ -185,7 +201,10 @@ run_pass (CvclCascade *self, const CvclImage *luma, const CvclCascadePass *pass,
     const CascadeCounts *counts = work->results->host;
 
     if (counts->hits > CVCL_CASCADE_MAX_HITS - found->len)
-      return cvcl_fail (error, LIMIT, "The cascade accepts more than %d windows of this frame, which is the limit. Raise min-size-width and min-size-height or scale-factor, or use a cascade with more stages.", CVCL_CASCADE_MAX_HITS);
+      return cvcl_fail (error, LIMIT,
+          "The cascade accepts more than %d windows of this frame, which is the limit. Raise "
+          "min-size-width and min-size-height or scale-factor, or use a cascade with more stages.",
+          CVCL_CASCADE_MAX_HITS);
     if (counts->hits <= work->max_hits && counts->survivors <= work->max_survivors) {
       collect_hits (pass, counts, found);
       return TRUE;
@@ -208,7 +227,8 @@ place_in_frame (GArray *found, const GstVideoRectangle *regions)
     const GstVideoRectangle *region = &regions[detection.region];
     GstVideoRectangle *box = &detection.box;
 
-    *box = (GstVideoRectangle){ region->x + box->x, region->y + box->y, MIN (box->w, region->w - box->x), MIN (box->h, region->h - box->y) };
+    *box = (GstVideoRectangle){ region->x + box->x, region->y + box->y,
+      MIN (box->w, region->w - box->x), MIN (box->h, region->h - box->y) };
     if (box->w > 0 && box->h > 0)
       g_array_index (found, CvclDetection, kept++) = detection;
   }
@@ -219,7 +239,8 @@ static gint
 in_result_order (gconstpointer first, gconstpointer second)
 {
   const CvclDetection *a = first, *b = second;
-  const gint differences[] = { (gint) (a->region - b->region), (gint) (b->neighbors - a->neighbors), a->box.y - b->box.y, a->box.x - b->box.x, a->box.w - b->box.w, a->box.h - b->box.h };
+  const gint differences[] = { (gint) (a->region - b->region), (gint) (b->neighbors - a->neighbors),
+    a->box.y - b->box.y, a->box.x - b->box.x, a->box.w - b->box.w, a->box.h - b->box.h };
 
   for (gsize i = 0; i < G_N_ELEMENTS (differences); i++)
     if (differences[i])
@@ -228,7 +249,8 @@ in_result_order (gconstpointer first, gconstpointer second)
 }
 
 GArray *
-cvcl_cascade_detect (CvclCascade *self, const CvclImage *luma, const CvclCascadeParams *params, const GstVideoRectangle *regions, guint n_regions, GError **error)
+cvcl_cascade_detect (CvclCascade *self, const CvclImage *luma, const CvclCascadeParams *params,
+    const GstVideoRectangle *regions, guint n_regions, GError **error)
 {
   g_autoptr (GArray) found = g_array_new (FALSE, FALSE, sizeof (CvclDetection));
   gdouble stddev = 0;

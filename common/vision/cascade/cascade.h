@@ -1,5 +1,5 @@
-/* Object detection with boosted cascades of Haar or LBP features (Viola and Jones 2001; Lienhart and
- * Maydt 2002; Liao et al. 2007), giving the boxes of OpenCV's CPU detectMultiScale.
+/* Object detection with boosted cascades of Haar or LBP features (Viola and Jones 2001; Lienhart
+ * and Maydt 2002; Liao et al. 2007), giving the boxes of OpenCV's CPU detectMultiScale.
  *
  * The device resizes the frame to every scale and scans the windows; the host groups the hits.
  * A detector belongs to one thread at a time. */
@@ -27,4 +27,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclCascade, cvcl_cascade_free)
 
 /* Searches each region, which must lie in the frame, as a picture of its own. Returns CvclDetection
  * in the frame's coordinates: by region, then the most neighbours first, then top to bottom. */
-GArray *cvcl_cascade_detect (CvclCascade *self, const CvclImage *luma, const CvclCascadeParams *params, const GstVideoRectangle *regions, guint n_regions, GError **error);
+GArray *cvcl_cascade_detect (CvclCascade *self, const CvclImage *luma,
+    const CvclCascadeParams *params, const GstVideoRectangle *regions, guint n_regions,
+    GError **error);

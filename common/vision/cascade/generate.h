@@ -4,4 +4,5 @@
 #include "vision/cascade/tables.h"
 
 /* Appends first_stage() and later_stage(), as kernels/cascade/tiles.cl declares them. */
-void cvcl_cascade_generate (GString *source, const CvclCascadeModel *model, CvclIntegralLayout layout, guint n_stages);
+void cvcl_cascade_generate (
+    GString *source, const CvclCascadeModel *model, CvclIntegralLayout layout, guint n_stages);

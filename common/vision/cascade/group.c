@@ -1,5 +1,5 @@
-/* Two boxes are similar if no edge differs by more than a tenth of the smaller width plus the smaller
- * height, and clusters are the connected components of that relation.
+/* Two boxes are similar if no edge differs by more than a tenth of the smaller width plus the
+ * smaller height, and clusters are the connected components of that relation.
  *
  * Boxes come in few sizes. Those of one size are sorted into a grid so fine that all in a cell are
  * similar, and only cells near each other, and not yet connected, are compared box by box. */
@@ -129,7 +129,8 @@ fill_grid (Grid *grid, guint count)
 
     if (!size || grid->sorted[i].key != last_key) {
       last_key = grid->sorted[i].key;
-      g_array_append_vals (sizes, &(Size){ detection->region, box->w, box->h, tolerance (box->w, box->h) + 1, 0, 0 }, 1);
+      g_array_append_vals (sizes,
+          &(Size){ detection->region, box->w, box->h, tolerance (box->w, box->h) + 1, 0, 0 }, 1);
       size = &g_array_index (sizes, Size, sizes->len - 1);
     }
     grid->sorted[i].key = KEY (sizes->len - 1, box->y / size->cell_side, box->x / size->cell_side);
@@ -145,13 +146,15 @@ fill_grid (Grid *grid, guint count)
       if (size->end == 0)
         size->first = grid->n_cells;
       grid->cell_entries[grid->n_cells] = (Entry){ key, grid->n_cells };
-      grid->cells[grid->n_cells] = (Cell){ i, i, { box->x, box->y, box->x, box->y }, grid->n_cells };
+      grid->cells[grid->n_cells] =
+          (Cell){ i, i, { box->x, box->y, box->x, box->y }, grid->n_cells };
       size->end = ++grid->n_cells;
     }
 
     Cell *cell = &grid->cells[grid->n_cells - 1];
     Range *range = &cell->corners;
-    *range = (Range){ MIN (range->left, box->x), MIN (range->top, box->y), MAX (range->right, box->x), MAX (range->bottom, box->y) };
+    *range = (Range){ MIN (range->left, box->x), MIN (range->top, box->y),
+      MAX (range->right, box->x), MAX (range->bottom, box->y) };
     cell->end++;
   }
   return sizes;
@@ -171,14 +174,17 @@ have_similar_boxes (const Grid *grid, const Cell *a, const Cell *b, Range shift)
 {
   for (guint i = a->first; i < a->end; i++) {
     const GstVideoRectangle *box = &grid->boxes[grid->sorted[i].index].box;
-    Range near = { box->x + shift.left, box->y + shift.top, box->x + shift.right, box->y + shift.bottom };
+    Range near = { box->x + shift.left, box->y + shift.top, box->x + shift.right,
+      box->y + shift.bottom };
 
-    if (near.left > b->corners.right || near.right < b->corners.left || near.top > b->corners.bottom || near.bottom < b->corners.top)
+    if (near.left > b->corners.right || near.right < b->corners.left ||
+        near.top > b->corners.bottom || near.bottom < b->corners.top)
       continue;
     for (guint j = b->first; j < b->end; j++) {
       const GstVideoRectangle *other = &grid->boxes[grid->sorted[j].index].box;
 
-      if (other->x >= near.left && other->x <= near.right && other->y >= near.top && other->y <= near.bottom)
+      if (other->x >= near.left && other->x <= near.right && other->y >= near.top &&
+          other->y <= near.bottom)
         return TRUE;
     }
   }
@@ -190,19 +196,23 @@ connect_sizes (Grid *grid, const Size *a, const Size *b, guint b_index)
 {
   gint reach = tolerance (MIN (a->width, b->width), MIN (a->height, b->height));
   gint wider = b->width - a->width, taller = b->height - a->height, side = b->cell_side;
-  Range shift = { -reach - MIN (wider, 0), -reach - MIN (taller, 0), reach - MAX (wider, 0), reach - MAX (taller, 0) };
+  Range shift = { -reach - MIN (wider, 0), -reach - MIN (taller, 0), reach - MAX (wider, 0),
+    reach - MAX (taller, 0) };
   guint start = b->first;
 
   for (guint i = a->first; i < a->end && shift.top <= shift.bottom; i++) {
     const Cell *cell = &grid->cells[i];
     const Range *at = &cell->corners;
-    Range near = { MAX (at->left + shift.left, 0) / side, MAX (at->top + shift.top, 0) / side, MAX (at->right + shift.right, 0) / side, MAX (at->bottom + shift.bottom, 0) / side };
+    Range near = { MAX (at->left + shift.left, 0) / side, MAX (at->top + shift.top, 0) / side,
+      MAX (at->right + shift.right, 0) / side, MAX (at->bottom + shift.bottom, 0) / side };
     gint row_top = (gint) (grid->cell_entries[i].key >> 16 & 0xffff) * a->cell_side;
 
     /* No later cell of `a` reaches above this. */
-    start = gallop (grid->cell_entries, start, b->end, KEY (b_index, MAX (row_top + shift.top, 0) / side, 0));
+    start = gallop (
+        grid->cell_entries, start, b->end, KEY (b_index, MAX (row_top + shift.top, 0) / side, 0));
 
-    guint j = gallop (grid->cell_entries, MAX (start, i + 1), b->end, KEY (b_index, near.top, near.left));
+    guint j =
+        gallop (grid->cell_entries, MAX (start, i + 1), b->end, KEY (b_index, near.top, near.left));
     for (; (j = next_in_range (grid->cell_entries, j, b->end, b_index, near)) < b->end; j++) {
       guint ours = find_cluster (grid->cells, i), theirs = find_cluster (grid->cells, j);
 
@@ -253,8 +263,9 @@ average_clusters (Grid *grid, guint min_neighbors)
     if (root != c || sums[c].count <= min_neighbors)
       continue;
 
-#define MEAN(field) (gint) lrintf ((gfloat) sums[c].field * (1.0F / (gfloat) sums[c].count))
-    g_array_append_vals (means, &(CvclDetection){ { MEAN (x), MEAN (y), MEAN (w), MEAN (h) }, region, sums[c].count }, 1);
+#define MEAN(field) (gint) lrintf ((gfloat) sums[c].field *(1.0F / (gfloat) sums[c].count))
+    g_array_append_vals (means,
+        &(CvclDetection){ { MEAN (x), MEAN (y), MEAN (w), MEAN (h) }, region, sums[c].count }, 1);
 #undef MEAN
   }
   return means;
@@ -269,13 +280,15 @@ keep_outermost (const CvclDetection *clusters, guint count, GArray *kept)
   g_autofree gboolean *swallowed = g_new0 (gboolean, count);
 
   for (guint i = 0; i < count; i++)
-    entries[i] = (Entry){ KEY (clusters[i].region, clusters[i].box.y / side, clusters[i].box.x / side), i };
+    entries[i] =
+        (Entry){ KEY (clusters[i].region, clusters[i].box.y / side, clusters[i].box.x / side), i };
   sort_entries (entries, count);
 
   for (const CvclDetection *outer = clusters; outer < clusters + count; outer++) {
     const GstVideoRectangle *box = &outer->box;
     gint dx = (gint) lrint (box->w * 0.2), dy = (gint) lrint (box->h * 0.2);
-    Range grown = { MAX (box->x - dx, 0), MAX (box->y - dy, 0), box->x + box->w + dx, box->y + box->h + dy };
+    Range grown = { MAX (box->x - dx, 0), MAX (box->y - dy, 0), box->x + box->w + dx,
+      box->y + box->h + dy };
     Range near = { grown.left / side, grown.top / side, grown.right / side, grown.bottom / side };
     guint j = gallop (entries, 0, count, KEY (outer->region, near.top, near.left));
 
@@ -283,7 +296,10 @@ keep_outermost (const CvclDetection *clusters, guint count, GArray *kept)
       const CvclDetection *inner = &clusters[entries[j].index];
       const GstVideoRectangle *small = &inner->box;
 
-      swallowed[entries[j].index] |= inner != outer && small->x >= grown.left && small->y >= grown.top && small->x + small->w <= grown.right && small->y + small->h <= grown.bottom && (outer->neighbors > MAX (3, inner->neighbors) || inner->neighbors < 3);
+      swallowed[entries[j].index] |= inner != outer && small->x >= grown.left &&
+          small->y >= grown.top && small->x + small->w <= grown.right &&
+          small->y + small->h <= grown.bottom &&
+          (outer->neighbors > MAX (3, inner->neighbors) || inner->neighbors < 3);
     }
   }
   for (guint i = 0; i < count; i++)

@@ -9,7 +9,8 @@
 static gchar *
 find_under (const gchar *const *roots, const gchar *name)
 {
-  static const gchar *const folders[] = { "opencv4/haarcascades", "opencv4/lbpcascades", "opencv/haarcascades", "opencv/lbpcascades", "OpenCV/haarcascades", "OpenCV/lbpcascades" };
+  static const gchar *const folders[] = { "opencv4/haarcascades", "opencv4/lbpcascades",
+    "opencv/haarcascades", "opencv/lbpcascades", "OpenCV/haarcascades", "OpenCV/lbpcascades" };
 
   for (; *roots; roots++) {
     for (gsize i = 0; i < G_N_ELEMENTS (folders); i++) {
@@ -47,7 +48,8 @@ check_file (const gchar *path, GError **error)
   if (status.st_size == 0)
     return cvcl_fail (error, BAD_FILE, "the file is empty");
   if (status.st_size > CVCL_CASCADE_MAX_FILE_SIZE)
-    return cvcl_fail (error, LIMIT, "the file is larger than the limit of %d MiB", CVCL_CASCADE_MAX_FILE_SIZE >> 20);
+    return cvcl_fail (error, LIMIT, "the file is larger than the limit of %d MiB",
+        CVCL_CASCADE_MAX_FILE_SIZE >> 20);
   return TRUE;
 }
 
@@ -61,12 +63,17 @@ cvcl_cascade_model_load (const gchar *profile, GError **error)
   gsize size;
 
   if (!path) {
-    g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_NOT_FOUND, "The cascade \"%s\" was not found. Set profile to a file's path, or to the name of one of OpenCV's stock cascades after installing them (Debian: opencv-data).", profile ? profile : "");
+    g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_NOT_FOUND,
+        "The cascade \"%s\" was not found. Set profile to a file's path, or to the name of one of "
+        "OpenCV's stock cascades after installing them (Debian: opencv-data).",
+        profile ? profile : "");
     return NULL;
   }
   if (check_file (path, &cause) && g_file_get_contents (path, &text, &size, &cause))
     model = cvcl_cascade_model_parse (text, size, &cause);
   if (!model)
-    g_set_error (error, GST_CVCL_ERROR, cause->domain == GST_CVCL_ERROR ? cause->code : GST_CVCL_ERROR_BAD_FILE, "The cascade \"%s\" cannot be used: %s. " REMEDY, path, cause->message);
+    g_set_error (error, GST_CVCL_ERROR,
+        cause->domain == GST_CVCL_ERROR ? cause->code : GST_CVCL_ERROR_BAD_FILE,
+        "The cascade \"%s\" cannot be used: %s. " REMEDY, path, cause->message);
   return model;
 }

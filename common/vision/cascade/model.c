@@ -6,7 +6,8 @@
 
 #include "vision/cascade/xml.h"
 
-/* Keeps the first error. After it, reading gives zeros and empty lists, so callers need not check. */
+/* Keeps the first error. After it, reading gives zeros and empty lists, so callers need not check.
+ */
 typedef struct {
   CvclCascadeModel *model;
   GArray *features; /* new format: what nodes refer to */
@@ -68,7 +69,8 @@ next_number (Numbers *numbers)
   gdouble value = g_ascii_strtod (numbers->rest, &end);
 
   if (end == numbers->rest || (*end && !g_ascii_isspace (*end)) || !(fabs (value) <= FLT_MAX)) {
-    malformed (numbers->reader, numbers->element, "<%.40s> lacks a finite number where one belongs", numbers->element->name);
+    malformed (numbers->reader, numbers->element, "<%.40s> lacks a finite number where one belongs",
+        numbers->element->name);
     return 0;
   }
   numbers->rest = end;
@@ -82,7 +84,8 @@ next_int (Numbers *numbers)
 
   if (value == floor (value) && value >= G_MININT && value <= G_MAXINT)
     return (gint) value;
-  malformed (numbers->reader, numbers->element, "<%.40s> lacks a 32-bit integer where one belongs", numbers->element->name);
+  malformed (numbers->reader, numbers->element, "<%.40s> lacks a 32-bit integer where one belongs",
+      numbers->element->name);
   return 0;
 }
 
@@ -108,7 +111,9 @@ set_window (Reader *reader, const CvclXml *where, gint width, gint height)
   if (MIN (width, height) < 3)
     malformed (reader, where, "the window of %dx%d is too small", width, height);
   else if (MAX (width, height) > CVCL_CASCADE_MAX_WINDOW)
-    refuse (reader, GST_CVCL_ERROR_LIMIT, where, "the window of %dx%d is past the limit of %d a side", width, height, CVCL_CASCADE_MAX_WINDOW);
+    refuse (reader, GST_CVCL_ERROR_LIMIT, where,
+        "the window of %dx%d is past the limit of %d a side", width, height,
+        CVCL_CASCADE_MAX_WINDOW);
   reader->model->width = width;
   reader->model->height = height;
 }
@@ -127,8 +132,10 @@ read_rect (Reader *reader, const CvclXml *element, gboolean tilted)
   rect.weight = model->lbp ? 1 : (gfloat) next_number (&numbers);
 
   gint64 cells = model->lbp ? 3 : 1, across = cells * rect.width, down = cells * rect.height;
-  if (MIN (across, down) < 0 || rect.x - (tilted ? down : 0) < 0 || rect.y < 0 || rect.x + across > model->width || rect.y + down + (tilted ? across : 0) > model->height)
-    malformed (reader, element, "a feature (%d %d %d %d) lies outside the %dx%d window", rect.x, rect.y, rect.width, rect.height, model->width, model->height);
+  if (MIN (across, down) < 0 || rect.x - (tilted ? down : 0) < 0 || rect.y < 0 ||
+      rect.x + across > model->width || rect.y + down + (tilted ? across : 0) > model->height)
+    malformed (reader, element, "a feature (%d %d %d %d) lies outside the %dx%d window", rect.x,
+        rect.y, rect.width, rect.height, model->width, model->height);
   return rect.weight != 0 ? rect : (CvclCascadeRect){ 0 };
 }
 
@@ -143,7 +150,8 @@ read_feature (Reader *reader, const CvclXml *element)
     return feature;
   }
   feature.tilted = cvcl_xml_child (element, "tilted") && read_int (reader, element, "tilted");
-  FOR_EACH_ITEM (reader, item, required (reader, element, "rects")) {
+  FOR_EACH_ITEM (reader, item, required (reader, element, "rects"))
+  {
     if (count == G_N_ELEMENTS (feature.rects))
       malformed (reader, item, "a feature has more than three rectangles");
     else
@@ -158,7 +166,8 @@ static void
 add_node (Reader *reader, const CvclXml *where, const CvclCascadeNode *node)
 {
   if (reader->model->nodes->len == CVCL_CASCADE_MAX_NODES)
-    refuse (reader, GST_CVCL_ERROR_LIMIT, where, "the cascade goes past the limit of %d nodes", CVCL_CASCADE_MAX_NODES);
+    refuse (reader, GST_CVCL_ERROR_LIMIT, where, "the cascade goes past the limit of %d nodes",
+        CVCL_CASCADE_MAX_NODES);
   reader->model->has_tilted |= node->feature.tilted;
   g_array_append_vals (reader->model->nodes, node, 1);
 }
@@ -192,7 +201,8 @@ read_new_tree (Reader *reader, const CvclXml *element)
     if (feature < reader->features->len)
       node.feature = g_array_index (reader->features, CvclCascadeFeature, feature);
     else
-      malformed (reader, element, "a tree refers to feature %d, of %u", (gint) feature, reader->features->len);
+      malformed (reader, element, "a tree refers to feature %d, of %u", (gint) feature,
+          reader->features->len);
     for (gint i = 0; reader->model->lbp && i < CASCADE_SUBSET_WORDS; i++)
       node.subset[i] = next_int (&words);
     if (!reader->model->lbp)
@@ -207,7 +217,8 @@ read_old_tree (Reader *reader, const CvclXml *element)
   static const gchar *const leaf_names[] = { "right_val", "left_val" };
   static const gchar *const child_names[] = { "right_node", "left_node" };
 
-  FOR_EACH_ITEM (reader, item, element) {
+  FOR_EACH_ITEM (reader, item, element)
+  {
     CvclCascadeNode node = { .feature = read_feature (reader, required (reader, item, "feature")) };
 
     node.threshold = read_float (reader, item, "threshold");
@@ -244,11 +255,13 @@ read_stages (Reader *reader, const CvclXml *cascade, gboolean old)
 {
   CvclCascadeModel *model = reader->model;
 
-  FOR_EACH_ITEM (reader, item, required (reader, cascade, "stages")) {
+  FOR_EACH_ITEM (reader, item, required (reader, cascade, "stages"))
+  {
     CvclCascadeStage stage = { .first_tree = model->trees->len };
 
     stage.threshold = read_float (reader, item, old ? "stage_threshold" : "stageThreshold");
-    FOR_EACH_ITEM (reader, tree, required (reader, item, old ? "trees" : "weakClassifiers")) {
+    FOR_EACH_ITEM (reader, tree, required (reader, item, old ? "trees" : "weakClassifiers"))
+    {
       guint first_node = model->nodes->len;
 
       (old ? read_old_tree : read_new_tree) (reader, tree);
@@ -258,7 +271,8 @@ read_stages (Reader *reader, const CvclXml *cascade, gboolean old)
     if (stage.n_trees == 0)
       malformed (reader, item, "a stage has no trees");
     if (model->stages->len == CVCL_CASCADE_MAX_STAGES)
-      refuse (reader, GST_CVCL_ERROR_LIMIT, item, "the cascade goes past the limit of %d stages", CVCL_CASCADE_MAX_STAGES);
+      refuse (reader, GST_CVCL_ERROR_LIMIT, item, "the cascade goes past the limit of %d stages",
+          CVCL_CASCADE_MAX_STAGES);
     g_array_append_val (model->stages, stage);
   }
   if (model->stages->len == 0)
@@ -273,13 +287,16 @@ read_new_header (Reader *reader, const CvclXml *cascade)
 
   reader->model->lbp = g_str_equal (feature_type->text, "LBP");
   if (!reader->model->lbp && !g_str_equal (feature_type->text, "HAAR"))
-    malformed (reader, feature_type, "it uses %.40s features, which are not supported", feature_type->text);
+    malformed (reader, feature_type, "it uses %.40s features, which are not supported",
+        feature_type->text);
   if (!g_str_equal (stage_type->text, "BOOST"))
-    malformed (reader, stage_type, "it uses %.40s stages, which are not supported", stage_type->text);
+    malformed (
+        reader, stage_type, "it uses %.40s stages, which are not supported", stage_type->text);
 
   gint width = read_int (reader, cascade, "width");
   set_window (reader, cascade, width, read_int (reader, cascade, "height"));
-  FOR_EACH_ITEM (reader, item, required (reader, cascade, "features")) {
+  FOR_EACH_ITEM (reader, item, required (reader, cascade, "features"))
+  {
     CvclCascadeFeature feature = read_feature (reader, item);
 
     g_array_append_val (reader->features, feature);
@@ -309,13 +326,15 @@ cvcl_cascade_model_parse (const gchar *text, gsize size, GError **error)
   g_autoptr (CvclXmlDocument) document = cvcl_xml_parse (text, size, &cause);
 
   if (!document) {
-    g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_BAD_FILE, "it is truncated, or is not XML in UTF-8 (%.200s)", cause->message);
+    g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_BAD_FILE,
+        "it is truncated, or is not XML in UTF-8 (%.200s)", cause->message);
     return NULL;
   }
 
   const CvclXml *storage = cvcl_xml_child (&document->top, "opencv_storage");
   if (!storage || !storage->first_child) {
-    g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_BAD_FILE, "it has no <opencv_storage> with a cascade in it (a saved web page is not the raw file)");
+    g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_BAD_FILE,
+        "it has no <opencv_storage> with a cascade in it (a saved web page is not the raw file)");
     return NULL;
   }
 

@@ -27,7 +27,8 @@ typedef struct {
   CvclCascadeFeature feature;
   gfloat threshold;
   guint32 subset[CASCADE_SUBSET_WORDS];
-  /* Going right, then going left: a later node of the tree, counted from its root; or 0 and a leaf. */
+  /* Going right, then going left: a later node of the tree, counted from its root; or 0 and a leaf.
+   */
   guint child[2];
   gfloat leaf[2];
 } CvclCascadeNode;

@@ -9,12 +9,14 @@
 static CvclCascadeScale
 make_scale (const CvclCascadeModel *model, guint region, gfloat scale)
 {
-  return (CvclCascadeScale){ region, scale, (gint) lrintf ((gfloat) model->width * scale), (gint) lrintf ((gfloat) model->height * scale) };
+  return (CvclCascadeScale){ region, scale, (gint) lrintf ((gfloat) model->width * scale),
+    (gint) lrintf ((gfloat) model->height * scale) };
 }
 
 /* The scales within the size limits; if there are none, the one nearest to the minimum. */
 static GArray *
-choose_scales (const CvclCascadeModel *model, const CvclCascadeParams *params, guint region, const GstVideoRectangle *area)
+choose_scales (const CvclCascadeModel *model, const CvclCascadeParams *params, guint region,
+    const GstVideoRectangle *area)
 {
   GArray *chosen = g_array_new (FALSE, FALSE, sizeof (CvclCascadeScale));
   gboolean capped = params->max_width > 0 && params->max_height > 0;
@@ -28,7 +30,8 @@ choose_scales (const CvclCascadeModel *model, const CvclCascadeParams *params, g
     gdouble spare_x = scale.object_width - params->min_width;
     gdouble spare_y = scale.object_height - params->min_height;
 
-    if (spare_x >= 0 && spare_y >= 0 && scale.object_width <= max_width && scale.object_height <= max_height)
+    if (spare_x >= 0 && spare_y >= 0 && scale.object_width <= max_width &&
+        scale.object_height <= max_height)
       g_array_append_val (chosen, scale);
     if (spare_x * spare_x + spare_y * spare_y < nearest_distance) {
       nearest_distance = spare_x * spare_x + spare_y * spare_y;
@@ -52,7 +55,8 @@ add_taps (GArray *taps, gint origin, gint from, gint to)
   for (gint i = 0; i < to; i++) {
     gdouble position = CLAMP (ratio * (i + 0.5) - 0.5, 0, from - 1), first = floor (position);
 
-    g_array_index (taps, gint, start + i) = (origin + (gint) first) << 16 | (gint) lrint (256 * (position - first));
+    g_array_index (taps, gint, start + i) =
+        (origin + (gint) first) << 16 | (gint) lrint (256 * (position - first));
   }
   return (gint) start;
 }
@@ -60,20 +64,23 @@ add_taps (GArray *taps, gint origin, gint from, gint to)
 /* OpenCV shares each level's rows among as many stripes as its first level has 32s of columns. Its
  * rounding can leave out the last row at step 2, and the same boxes need the same omission. */
 static CascadeLevel
-size_level (const CvclCascadeModel *model, const GstVideoRectangle *area, gfloat scale, gint *stripes)
+size_level (
+    const CvclCascadeModel *model, const GstVideoRectangle *area, gfloat scale, gint *stripes)
 {
   CascadeLevel level = {
     .width = (gint) lrintf ((gfloat) area->w / scale),
     .height = (gint) lrintf ((gfloat) area->h / scale),
     .step = scale < 2 ? 2 : 1,
   };
-  gint across = MAX (level.width - model->width + 1, 0), down = MAX (level.height - model->height + 1, 0);
+  gint across = MAX (level.width - model->width + 1, 0),
+       down = MAX (level.height - model->height + 1, 0);
 
   if (*stripes == 0)
     *stripes = MAX (CVCL_DIV_UP (across, 32), 1);
   level.stride = GST_ROUND_UP_N (level.width, RUN);
   level.columns = CVCL_DIV_UP (across, level.step);
-  level.rows = MIN (CVCL_DIV_UP (down, level.step), *stripes * MAX (CVCL_DIV_UP (down / level.step, *stripes), 1));
+  level.rows = MIN (CVCL_DIV_UP (down, level.step),
+      *stripes * MAX (CVCL_DIV_UP (down / level.step, *stripes), 1));
   return level;
 }
 
@@ -104,7 +111,8 @@ pass_with_room (GPtrArray *passes, gsize size)
 }
 
 static void
-add_level (GPtrArray *passes, CascadeLevel level, const CvclCascadeScale *scale, const GstVideoRectangle *area)
+add_level (GPtrArray *passes, CascadeLevel level, const CvclCascadeScale *scale,
+    const GstVideoRectangle *area)
 {
   gsize size = (gsize) level.stride * level.height;
   CvclCascadePass *pass = pass_with_room (passes, size);
@@ -121,7 +129,8 @@ add_level (GPtrArray *passes, CascadeLevel level, const CvclCascadeScale *scale,
 }
 
 GPtrArray *
-cvcl_cascade_plan (const CvclCascadeModel *model, const CvclCascadeParams *params, const GstVideoRectangle *regions, guint n_regions)
+cvcl_cascade_plan (const CvclCascadeModel *model, const CvclCascadeParams *params,
+    const GstVideoRectangle *regions, guint n_regions)
 {
   GPtrArray *passes = g_ptr_array_new_with_free_func (pass_free);
 
@@ -141,7 +150,8 @@ cvcl_cascade_plan (const CvclCascadeModel *model, const CvclCascadeParams *param
 }
 
 void
-cvcl_cascade_cut (GArray *places, gint level, gint columns, gint rows, gint piece_columns, gint piece_rows)
+cvcl_cascade_cut (
+    GArray *places, gint level, gint columns, gint rows, gint piece_columns, gint piece_rows)
 {
   for (gint y = 0; y < rows; y += piece_rows)
     for (gint x = 0; x < columns; x += piece_columns)

@@ -38,7 +38,8 @@ bands_run (CvclCascadeScan *scan, const CvclCascadeWork *work)
   gsize diagonals = 2 * (self->pitch + self->band_height + model->height) + 1;
   gsize words = GST_ROUND_UP_64 (3 * self->plane + norms + diagonals);
 
-  cvcl_batch_reserve (self->batch, &self->scratch, CVCL_MEM_DEVICE, workers * words * sizeof (cl_int));
+  cvcl_batch_reserve (
+      self->batch, &self->scratch, CVCL_MEM_DEVICE, workers * words * sizeof (cl_int));
   cvcl_batch_run (self->batch, self->program, "cascade_bands", CVCL_GRID_1D (workers, 1),
       CVCL_MEM (work->canvas), CVCL_MEM (work->levels), CVCL_MEM (self->bands),
       CVCL_INT (self->places->len), CVCL_INT (self->band_height), CVCL_MEM (self->stages),
@@ -68,8 +69,10 @@ send_model (Bands *self, GError **error)
 {
   g_autoptr (GArray) stages = cvcl_cascade_make_stages (self->model);
   g_autoptr (GArray) subsets = cvcl_cascade_make_subsets (self->model);
-  g_autoptr (GArray) nodes = cvcl_cascade_make_nodes (self->model, (CvclIntegralLayout){ self->pitch, 1, self->plane });
-  g_autoptr (GArray) at_step_2 = cvcl_cascade_make_nodes (self->model, (CvclIntegralLayout){ self->pitch, 2, self->plane });
+  g_autoptr (GArray) nodes =
+      cvcl_cascade_make_nodes (self->model, (CvclIntegralLayout){ self->pitch, 1, self->plane });
+  g_autoptr (GArray) at_step_2 =
+      cvcl_cascade_make_nodes (self->model, (CvclIntegralLayout){ self->pitch, 2, self->plane });
 
   g_array_append_vals (nodes, at_step_2->data, at_step_2->len);
   cvcl_cascade_send (self->batch, &self->stages, stages);
@@ -81,7 +84,8 @@ send_model (Bands *self, GError **error)
 CvclCascadeScan *
 cvcl_cascade_scan_bands_new (CvclBatch *batch, const CvclCascadeModel *model, GError **error)
 {
-  g_autofree gchar *options = g_strdup_printf ("-DLBP=%d -DTREES=%d -DTILTED=%d", model->lbp, model->has_trees, model->has_tilted);
+  g_autofree gchar *options = g_strdup_printf (
+      "-DLBP=%d -DTREES=%d -DTILTED=%d", model->lbp, model->has_trees, model->has_tilted);
   Bands *self = g_new0 (Bands, 1);
 
   self->parent = (CvclCascadeScan){ bands_prepare, bands_run, bands_free };

@@ -22,7 +22,9 @@ struct CvclCascadeScan {
 
 /* Shaped for GPUs, for the models whose window fits their local memory. */
 gboolean cvcl_cascade_fits_tiles (const CvclCascadeModel *model, const CvclDevice *device);
-CvclCascadeScan *cvcl_cascade_scan_tiles_new (CvclBatch *batch, const CvclCascadeModel *model, GError **error);
+CvclCascadeScan *cvcl_cascade_scan_tiles_new (
+    CvclBatch *batch, const CvclCascadeModel *model, GError **error);
 
 /* Shaped for CPUs, for any model. */
-CvclCascadeScan *cvcl_cascade_scan_bands_new (CvclBatch *batch, const CvclCascadeModel *model, GError **error);
+CvclCascadeScan *cvcl_cascade_scan_bands_new (
+    CvclBatch *batch, const CvclCascadeModel *model, GError **error);

@@ -19,7 +19,8 @@ split (gint64 value, gint low_bits, gint *high, gint *low)
 static gint64
 branch_value (const CvclCascadeNode *node, gint left, const gint64 *rightmost, gint exponent)
 {
-  return node->child[left] ? rightmost[node->child[left]] : llround (ldexp (node->leaf[left], exponent));
+  return node->child[left] ? rightmost[node->child[left]]
+                           : llround (ldexp (node->leaf[left], exponent));
 }
 
 /* Bounds every partial sum: a left turn adds the difference of two leaves, and the sums of turns
@@ -63,7 +64,8 @@ fix_stage (const CvclCascadeModel *model, const CvclCascadeStage *source, Cascad
 
       rightmost[i] = branch_value (NODE (model, n), 0, rightmost, exponent);
       if (nodes)
-        split (branch_value (NODE (model, n), 1, rightmost, exponent) - rightmost[i], stage.low_bits, &nodes[n].high, &nodes[n].low);
+        split (branch_value (NODE (model, n), 1, rightmost, exponent) - rightmost[i],
+            stage.low_bits, &nodes[n].high, &nodes[n].low);
     }
     start += rightmost[0];
   }
@@ -77,7 +79,8 @@ cvcl_cascade_make_stages (const CvclCascadeModel *model)
   GArray *stages = g_array_new (FALSE, FALSE, sizeof (CascadeStage));
 
   for (guint s = 0; s < model->stages->len; s++) {
-    CascadeStage stage = fix_stage (model, &g_array_index (model->stages, CvclCascadeStage, s), NULL);
+    CascadeStage stage =
+        fix_stage (model, &g_array_index (model->stages, CvclCascadeStage, s), NULL);
 
     g_array_append_val (stages, stage);
   }
@@ -99,7 +102,8 @@ place_haar (const CvclCascadeFeature *feature, CvclIntegralLayout layout, Cascad
     const CvclCascadeRect *rect = &feature->rects[i / 4];
     gint along = i & 1 ? rect->width : 0, down = i & 2 ? rect->height : 0;
 
-    node->corner[i] = tilted * layout.plane + offset_of (layout, rect->x + along - tilted * down, rect->y + down + tilted * along);
+    node->corner[i] = tilted * layout.plane +
+        offset_of (layout, rect->x + along - tilted * down, rect->y + down + tilted * along);
     node->weight[i / 4] = rect->weight;
   }
 }
@@ -108,13 +112,15 @@ static void
 place_lbp (const CvclCascadeRect *cell, CvclIntegralLayout layout, CascadeNode *node)
 {
   for (gint i = 0; i < 16; i++)
-    node->corner[i] = offset_of (layout, cell->x + i % 4 * cell->width, cell->y + i / 4 * cell->height);
+    node->corner[i] =
+        offset_of (layout, cell->x + i % 4 * cell->width, cell->y + i / 4 * cell->height);
 }
 
 GArray *
 cvcl_cascade_make_nodes (const CvclCascadeModel *model, CvclIntegralLayout layout)
 {
-  GArray *array = g_array_set_size (g_array_new (FALSE, TRUE, sizeof (CascadeNode)), model->nodes->len);
+  GArray *array =
+      g_array_set_size (g_array_new (FALSE, TRUE, sizeof (CascadeNode)), model->nodes->len);
   CascadeNode *nodes = &g_array_index (array, CascadeNode, 0);
 
   for (guint t = 0; t < model->trees->len; t++) {

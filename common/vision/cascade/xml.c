@@ -13,7 +13,8 @@ typedef struct {
 } Builder;
 
 static void
-start_element (GMarkupParseContext *context, const gchar *name, const gchar **attributes, const gchar **values, gpointer data, GError **error)
+start_element (GMarkupParseContext *context, const gchar *name, const gchar **attributes,
+    const gchar **values, gpointer data, GError **error)
 {
   Builder *builder = data;
   CvclXml *element = g_new0 (CvclXml, 1), *parent = builder->open;
@@ -35,13 +36,15 @@ end_element (GMarkupParseContext *context, const gchar *name, gpointer data, GEr
   Builder *builder = data;
 
   if (!builder->open->first_child)
-    builder->open->text = g_strstrip (g_string_chunk_insert (builder->document->strings, builder->text->str));
+    builder->open->text =
+        g_strstrip (g_string_chunk_insert (builder->document->strings, builder->text->str));
   builder->open = builder->open->parent;
 }
 
 /* A comment splits an element's text, and separates words as a space does. */
 static void
-add_text (GMarkupParseContext *context, const gchar *text, gsize size, gpointer data, GError **error)
+add_text (
+    GMarkupParseContext *context, const gchar *text, gsize size, gpointer data, GError **error)
 {
   g_string_append_c (g_string_append_len (((Builder *) data)->text, text, (gssize) size), ' ');
 }
@@ -58,7 +61,8 @@ cvcl_xml_parse (const gchar *text, gsize size, GError **error)
 
   self->strings = g_string_chunk_new (1 << 16);
   self->elements = g_ptr_array_new_with_free_func (g_free);
-  if (!g_markup_parse_context_parse (context, text + skip, (gssize) (size - skip), error) || !g_markup_parse_context_end_parse (context, error))
+  if (!g_markup_parse_context_parse (context, text + skip, (gssize) (size - skip), error) ||
+      !g_markup_parse_context_end_parse (context, error))
     return NULL;
   return g_steal_pointer (&self);
 }

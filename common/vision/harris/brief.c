@@ -86,7 +86,8 @@ cvcl_brief_describe (
   gsize lanes = CORNER_LANES (batch->device->gpu_shapes);
   gsize pattern_size = BRIEF_BYTES * sizeof (Comparisons);
 
-  if (!self->program && cvcl_batch_reserve (batch, &self->pattern, CVCL_MEM_MIRRORED, pattern_size)) {
+  if (!self->program &&
+      cvcl_batch_reserve (batch, &self->pattern, CVCL_MEM_MIRRORED, pattern_size)) {
     draw_pattern (self->pattern->host);
     cvcl_batch_upload (batch, self->pattern, pattern_size);
     /* The program stands for the pattern too, so it is made only once that has arrived. */
@@ -102,6 +103,7 @@ cvcl_brief_describe (
       cvcl_shelf_take (self->shelf, batch->context, (gsize) room * BRIEF_BYTES, &batch->error);
   cvcl_batch_run (batch, self->program, "harris_brief", CVCL_GRID_1D (count * lanes, lanes),
       CVCL_MEM (image->mem), CVCL_INT (image->width), CVCL_INT (image->height),
-      CVCL_INT (image->stride), CVCL_MEM (self->pattern), CVCL_MEM (points), CVCL_MEM (descriptors));
+      CVCL_INT (image->stride), CVCL_MEM (self->pattern), CVCL_MEM (points),
+      CVCL_MEM (descriptors));
   return descriptors;
 }
