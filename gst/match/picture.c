@@ -86,9 +86,9 @@ find_orientation (const gchar *path)
   return method;
 }
 
-/* Stops a picture that is too large as soon as its header is read, before any pixel is. */
+/* Stops an unusable picture as soon as its header is read, before any pixel is. */
 static GstPadProbeReturn
-refuse_huge (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
+refuse_unusable (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
 {
   GstEvent *event = GST_PAD_PROBE_INFO_EVENT (probe);
   gint width = 0, height = 0;
@@ -97,14 +97,21 @@ refuse_huge (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
   if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
     return GST_PAD_PROBE_OK;
   gst_event_parse_caps (event, &caps);
-  gst_structure_get_int (gst_caps_get_structure (caps, 0), "width", &width);
-  gst_structure_get_int (gst_caps_get_structure (caps, 0), "height", &height);
-  if (MAX (width, height) <= CVCL_MAX_FRAME_SIDE)
-    return GST_PAD_PROBE_OK;
 
-  GST_ELEMENT_ERROR (GST_PAD_PARENT (pad), RESOURCE, NO_SPACE_LEFT,
-      ("It measures %dx%d, past the limit of %d a side.", width, height, CVCL_MAX_FRAME_SIDE),
-      (NULL));
+  const GstStructure *fields = gst_caps_get_structure (caps, 0);
+  gst_structure_get_int (fields, "width", &width);
+  gst_structure_get_int (fields, "height", &height);
+  if (MAX (width, height) > CVCL_MAX_FRAME_SIDE) {
+    GST_ELEMENT_ERROR (GST_PAD_PARENT (pad), RESOURCE, NO_SPACE_LEFT,
+        ("It measures %dx%d, past the limit of %d a side.", width, height, CVCL_MAX_FRAME_SIDE),
+        (NULL));
+  } else if (g_strcmp0 (gst_structure_get_string (fields, "format"), "ARGB64") == 0) {
+    /* GStreamer 1.22 gives 16-bit colour PNG this format, with the channels in another order. */
+    GST_ELEMENT_ERROR (
+        GST_PAD_PARENT (pad), STREAM, FORMAT, ("This version misreads 16-bit colour."), (NULL));
+  } else {
+    return GST_PAD_PROBE_OK;
+  }
   gst_event_unref (event);
   GST_PAD_PROBE_INFO_FLOW_RETURN (probe) = GST_FLOW_NOT_NEGOTIATED;
   return GST_PAD_PROBE_HANDLED;
@@ -152,7 +159,7 @@ build_decoder (GstElement *pipeline, const gchar *path, GstElement **chain, GErr
   gst_element_link_many (chain[CONVERTER], chain[FLIPPER], chain[SINK], NULL);
 
   g_autoptr (GstPad) decoded = gst_element_get_static_pad (chain[CONVERTER], "sink");
-  gst_pad_add_probe (decoded, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, refuse_huge, NULL, NULL);
+  gst_pad_add_probe (decoded, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, refuse_unusable, NULL, NULL);
   return TRUE;
 }
 
@@ -163,7 +170,7 @@ explain_failure (const gchar *path, GstMessage *message, GError **error)
 
   if (message && GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
     gst_message_parse_error (message, &cause, NULL);
-  if (g_error_matches (cause, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT))
+  if (cause && g_error_matches (cause, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT))
     g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_LIMIT,
         "The reference %s is too large. %s Scale it down.", path, cause->message);
   else
@@ -248,9 +255,7 @@ cvcl_picture_load (const gchar *path, gint max_side, gint *width, gint *height, 
 
   if (!decoded)
     return NULL;
-  /* GStreamer 1.22 gives 16-bit colour PNG this format, with the channels in another order. */
   if (!gst_video_info_from_caps (&info, gst_sample_get_caps (decoded)) ||
-      GST_VIDEO_INFO_FORMAT (&info) == GST_VIDEO_FORMAT_ARGB64 ||
       !gst_video_frame_map (&frame, &info, gst_sample_get_buffer (decoded), GST_MAP_READ)) {
     explain_failure (path, NULL, error);
     return NULL;

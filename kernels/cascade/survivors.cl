@@ -34,7 +34,7 @@ integrate (__local int *image, __global const uchar *pixels, int stride, int lan
   for (int y = lane; y < ROWS; y += LANES) {
     int sum = image[AT (0, y)] = 0;
 
-#pragma unroll
+    /* No unroll pragma: with it, PoCL 3.1 miscompiles this for AVX-512. */
     for (int x = 1; x < COLUMNS; x++)
       image[AT (x, y)] = sum += image[AT (x, y)];
   }

@@ -267,6 +267,11 @@ test_meddling (gconstpointer name)
       g_assert_true (gst_element_seek_simple (pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 0));
     }
     gst_element_set_state (pipeline, cycle % 2 ? GST_STATE_NULL : GST_STATE_READY);
+    /* A source reports an error if a stock filter stops while the seek's segment passes it. */
+    for (GstMessage *error;
+         (error = gst_bus_pop_filtered (GST_ELEMENT_BUS (pipeline), GST_MESSAGE_ERROR));
+         gst_message_unref (error))
+      g_assert_true (error->src != GST_OBJECT (element));
   }
 }
 

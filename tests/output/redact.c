@@ -65,7 +65,7 @@ test_pixelate (void)
           g_assert_cmpint (
               PIXEL (after, left + i % cell, top + i / cell), ==, PIXEL (after, left, top));
         }
-        g_assert_cmpfloat_with_epsilon (PIXEL (after, left, top), sum / (cell * cell), 0.51);
+        g_assert_cmpfloat_with_epsilon (PIXEL (after, left, top), sum / cell / cell, 0.51);
       }
     }
   }

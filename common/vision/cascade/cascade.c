@@ -195,7 +195,7 @@ run_pass (CvclCascade *self, const CvclImage *luma, const CvclCascadePass *pass,
 {
   CvclCascadeWork *work = &self->work;
 
-  if (self->prepared != pass)
+  if (!self->prepared || self->prepared != pass)
     prepare_pass (self, pass);
   while (scan_pass (self, luma, error)) {
     const CascadeCounts *counts = work->results->host;

@@ -28,7 +28,7 @@ cvcl_mapping_is_plausible (const CvclMapping *self, const CvclBox *reference)
 static gdouble
 chance_inliers (const CvclMapping *self, const CvclLinks *links, gdouble threshold)
 {
-  guint n = links->count, shifts = CLAMP (CHANCE_TRIALS / n, 1, n - 1), hits = 0;
+  guint n = links->count, shifts = CLAMP (CHANCE_TRIALS / MAX (n, 1), 1, n - 1), hits = 0;
   gdouble area = 4 * links->frame.half_width * links->frame.half_height;
 
   for (guint shift = 0; shift < shifts; shift++)
