@@ -160,7 +160,7 @@ clip_checksum (GstCaps *caps, GstBuffer *buffer)
           GST_VIDEO_FRAME_COMP_DATA (&frame, c) + y * GST_VIDEO_FRAME_COMP_STRIDE (&frame, c);
 
       for (gint x = 0; x < width; x++) {
-        sum = sum * 65599 + (info.finfo->bits > 8 ? GST_READ_UINT16_LE (value) : *value);
+        sum = sum * 65599 + (info.finfo->bits > 8 ? value[0] | value[1] << 8 : *value);
         value += GST_VIDEO_FRAME_COMP_PSTRIDE (&frame, c);
       }
     }

@@ -2,8 +2,7 @@
 locales = []
 if find_program('localedef', required: false).found() and import('fs').exists('/usr/share/i18n/locales/de_DE')
   locales = custom_target(output: 'de_DE.UTF-8',
-    command: ['localedef', '--no-archive', '-i', 'de_DE', '-f', 'UTF-8', '@OUTPUT@'],
-    build_by_default: true)
+    command: ['localedef', '--no-archive', '-i', 'de_DE', '-f', 'UTF-8', '@OUTPUT@'])
 endif
 
 faults_deps = [support_dep, dependency('gio-2.0', include_type: 'system'), cc.find_library('dl', required: false)]
@@ -12,6 +11,7 @@ faults_dep = declare_dependency(
     dependencies: faults_deps),
   # The plugin must find the shim's OpenCL functions in the program.
   link_args: '-rdynamic',
+  sources: locales,
   compile_args: '-DLOCALE_FOLDER="@0@"'.format(meson.current_build_dir()),
   dependencies: faults_deps)
 

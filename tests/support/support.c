@@ -4,6 +4,21 @@
 
 #include "cl/context.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* Leaks count from the end of the libraries' constructors. GLib's makes a table that it later
+ * abandons, with a stack trace that no suppression can tell from any other g_malloc. */
+__attribute__ ((section (".preinit_array"), used)) static void (*const before_libraries) (
+    void) = __lsan_disable;
+
+__attribute__ ((constructor)) static void
+after_libraries (void)
+{
+  __lsan_enable ();
+}
+#endif
+
 void
 test_init (int *argc, char ***argv)
 {
