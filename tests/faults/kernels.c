@@ -1,7 +1,9 @@
 /* Runs every kernel on small frames. tests/faults/check runs this under Oclgrind. */
 #include "cl/context.h"
+#include "cl/primitives/select.h"
 #include "faults/shim.h"
 #include "faults/trial.h"
+#include "gstcvclmatcher.h"
 
 /* Sides that fill no tile exactly. */
 static const Clip small = { .width = 67, .height = 61 };
@@ -20,14 +22,58 @@ test_variants (const Subject *subject)
   g_free (trial_fresh_record (subject, NULL, (Clip){ .width = 1, .height = 1 }));
 }
 
+/* Dense ICP builds a pyramid from 80 pixels a side. */
+static void
+test_icp_pyramid (void)
+{
+  const Subject *subject = subject_named ("icp-color");
+  g_autofree gchar *record =
+      trial_fresh_record (subject, "max-iterations=8", (Clip){ .width = 83, .height = 81 });
+
+  g_assert_nonnull (strstr (record, subject->finds));
+}
+
+/* So many corners are sorted in tiles, which are then merged. */
+static void
+test_crowd (void)
+{
+  g_autoptr (TestImage) noise = test_image_noise (401, 399, 1);
+  g_autoptr (TestRig) rig =
+      test_rig_new ("cvclharris block-size=2 max-corners=0 min-distance=0 quality-level=0.0001");
+  g_autoptr (GstBuffer) output = test_rig_push_image (rig, noise);
+  g_autoptr (GstCvclFeatures) corners = gst_buffer_get_cvcl_features (output, 0);
+  guint count;
+
+  gst_cvcl_features_get_points (corners, &count);
+  g_assert_cmpuint (count, >, CVCL_SELECT_FEW_KEYS);
+}
+
+/* Few queries against many rows are searched in slices, whose lists are then merged. */
+static void
+test_slices (void)
+{
+  g_autoptr (TestImage) noise = test_image_noise (5, 301, 1);
+  g_autoptr (GBytes) train = g_bytes_new (noise->pixels, 5 * 301);
+  g_autoptr (GBytes) query = g_bytes_new_from_bytes (train, 5 * 300, 5);
+  g_autoptr (GstCvclMatcher) matcher = gst_cvcl_matcher_new (
+      test_context (), GST_CVCL_DESCRIPTOR_TYPE_UINT8, 5, GST_CVCL_NORM_L1, NULL);
+
+  g_assert_true (gst_cvcl_matcher_set_train (matcher, train, NULL));
+  g_assert_true (gst_cvcl_matcher_set_query (matcher, query, NULL));
+
+  g_autoptr (GBytes) found = gst_cvcl_matcher_match_knn (matcher, 3, NULL);
+  g_assert_cmpuint (((const GstCvclNeighbor *) g_bytes_get_data (found, NULL))->train, ==, 300);
+}
+
 static void
 test_integrated_limits (void)
 {
   g_autofree gchar *idle = shim_idle_kernels ();
   ShimCounts counts = shim_counts ();
 
-  g_test_message ("at most %zu items and %zu bytes a group; not launched: %s", counts.largest_group,
-      counts.most_local_memory, idle);
+  g_assert_cmpstr (idle, ==, "");
+  g_test_message (
+      "at most %zu items and %zu bytes a group", counts.largest_group, counts.most_local_memory);
   if (test_context ()->device.ptx) {
     g_test_skip ("these kernels are not the portable ones");
     return;
@@ -41,6 +87,9 @@ main (int argc, char **argv)
 {
   test_init (&argc, &argv);
   subjects_add_test ("variants", SUBJECT_KERNELS, test_variants);
+  g_test_add_func ("/variants/icp-pyramid", test_icp_pyramid);
+  g_test_add_func ("/variants/crowd", test_crowd);
+  g_test_add_func ("/variants/slices", test_slices);
   g_test_add_func ("/within/integrated-limits", test_integrated_limits);
   return g_test_run ();
 }
