@@ -208,12 +208,12 @@ assert_first_use (const Subject *subject, guint processes, const gchar *branches
   }
 }
 
-/* Five compilations from nothing are slow, so ordinarily only one subject has an empty cache. */
+/* Five compilations from nothing are slow, so ordinarily only the quickest has an empty cache. */
 static void
 test_first_use (const Subject *subject)
 {
   trial_assert_record (play_branches (subject, BRANCHES), trial_usual_record (subject));
-  if (g_test_thorough () || g_str_equal (subject->name, "facedetect")) {
+  if (g_test_thorough () || g_str_equal (subject->name, "harris")) {
     assert_first_use (subject, 1, G_STRINGIFY (BRANCHES));
     assert_first_use (subject, BRANCHES, "1");
   }

@@ -144,9 +144,16 @@ test_state_changes (void)
       g_assert_true (pull (&run, &pts, &has_pose) && has_pose);
       g_object_set (run.icp, "fx", 50.0 + i, "max-iterations", i, NULL);
     }
+    /* Any pipeline of GStreamer 1.22 can stall if it is paused on its way to PLAYING. */
+    if (stops[round % 3] == GST_STATE_PAUSED) {
+      settle (&run, GST_STATE_PLAYING);
+      settle (&run, GST_STATE_PAUSED);
+    }
     g_assert_cmpint (
         gst_element_set_state (run.pipeline, stops[round % 3]), !=, GST_STATE_CHANGE_FAILURE);
   }
+  /* This also drops the error that a source posts if its first events meet a stopping filter. */
+  settle (&run, GST_STATE_NULL);
 }
 
 static void

@@ -3,7 +3,10 @@
 #include <opencv2/objdetect.hpp>
 
 struct PeerCascade {
+  std::string path;
   cv::CascadeClassifier classifier;
+  /* Loaded on first use: one loaded while OpenCL was off falls back to the CPU. */
+  cv::CascadeClassifier on_opencl;
   cv::UMat uploaded;
 };
 
@@ -25,6 +28,7 @@ peer_cascade_new (const gchar *path)
 {
   auto *self = new PeerCascade;
 
+  self->path = path;
   if (!self->classifier.load (path))
     g_error ("OpenCV cannot load %s", path);
   return self;
@@ -42,12 +46,14 @@ peer_cascade_detect (PeerCascade *self, const TestImage *image, PeerSearch searc
   const cv::Mat grey (image->height, image->width, CV_8UC1, image->pixels);
   std::vector<cv::Rect> found;
 
+  if (opencl && self->on_opencl.empty ())
+    self->on_opencl.load (self->path);
   if (opencl)
     grey.copyTo (self->uploaded);
-  self->classifier.detectMultiScale (
-      opencl ? cv::_InputArray (self->uploaded) : cv::_InputArray (grey), found,
-      search.scale_factor, search.min_neighbors, 0, { search.min_size, search.min_size },
-      { search.max_size, search.max_size });
+  (opencl ? self->on_opencl : self->classifier)
+      .detectMultiScale (opencl ? cv::_InputArray (self->uploaded) : cv::_InputArray (grey), found,
+          search.scale_factor, search.min_neighbors, 0, { search.min_size, search.min_size },
+          { search.max_size, search.max_size });
   return to_array (found);
 }
 
