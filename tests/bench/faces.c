@@ -4,7 +4,7 @@
 
 typedef struct {
   const gchar *row, *profile;
-  gint width, height; /* of the part of the picture that is used */
+  gint width, height; /* the picture is cut or repeated to this size */
   PeerSearch search;
 } Case;
 
@@ -41,7 +41,7 @@ run_case (const Case *test)
     return;
 
   g_autoptr (TestImage) whole = test_image_load (picture);
-  g_autoptr (TestImage) image = test_image_crop (whole, 0, 0, test->width, test->height);
+  g_autoptr (TestImage) image = test_image_tile (whole, test->width, test->height);
   g_autoptr (GstSample) frame = test_image_to_frame (image);
   g_autofree gchar *path = g_build_filename ("/usr/share/opencv4", test->profile, NULL);
   g_autofree gchar *element = g_strdup_printf (
@@ -49,8 +49,9 @@ run_case (const Case *test)
       test->search.scale_factor, test->search.min_size, test->search.min_size);
   g_autoptr (PeerCascade) cascade = peer_cascade_new (path);
 
-  bench_peer (bench_element (element, frame, NULL), peer_on_cpu, peer_on_opencl,
-      &(Peer){ cascade, image, test->search });
+  gdouble ours = bench_element (element, frame, NULL);
+  if (test->width <= whole->width)
+    bench_peer (ours, peer_on_cpu, peer_on_opencl, &(Peer){ cascade, image, test->search });
 }
 
 void
@@ -64,6 +65,8 @@ bench_faces (void)
     { "faces/lbp", "lbpcascades/lbpcascade_frontalface.xml", 1920, 1080, { 1.1, 3, 24, 0 } },
     { "faces/webcam", "haarcascades/haarcascade_frontalface_default.xml", 640, 480,
         { 1.25, 3, 30, 0 } },
+    { "faces/tenfold", "haarcascades/haarcascade_frontalface_default.xml", 6072, 3416,
+        { 1.1, 3, 24, 0 } },
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)

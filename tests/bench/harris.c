@@ -38,12 +38,8 @@ run_case (const Case *test)
     return;
 
   g_autoptr (TestImage) scene = test_image_load (picture);
-  g_autoptr (TestImage) image = test_image_noise (test->width, test->height, 1);
-  for (gint y = 0; !test->noise && y < image->height; y++)
-    for (gint x = 0; x < image->width; x++)
-      image->pixels[y * image->width + x] =
-          scene->pixels[y % scene->height * scene->width + x % scene->width];
-
+  g_autoptr (TestImage) image = test->noise ? test_image_noise (test->width, test->height, 1)
+                                            : test_image_tile (scene, test->width, test->height);
   g_autoptr (GstSample) frame = test_image_to_frame (image);
   g_autofree gchar *element = g_strconcat ("cvclharris ", test->properties, NULL);
   gdouble ours = bench_element (element, frame, NULL);

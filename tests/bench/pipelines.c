@@ -77,14 +77,9 @@ static GstSample *
 nv12_frame (const gchar *path, gint width, gint height)
 {
   g_autoptr (TestImage) picture = test_image_load (path);
-  g_autoptr (TestImage) image = test_image_new (width, height, 0);
-
-  for (gint y = 0; y < height; y++)
-    for (gint x = 0; x < width; x++)
-      image->pixels[y * width + x] =
-          picture->pixels[y % picture->height * picture->width + x % picture->width];
-
+  g_autoptr (TestImage) image = test_image_tile (picture, width, height);
   g_autoptr (GstSample) grey = test_image_to_frame (image);
+
   return test_frame_convert (grey, GST_VIDEO_FORMAT_NV12);
 }
 

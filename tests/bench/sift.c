@@ -44,12 +44,7 @@ run_case (const Case *test)
     return;
 
   g_autoptr (TestImage) scene = test_image_load (path);
-  g_autoptr (TestImage) image = test_image_new (test->width, test->height, 0);
-  for (gint y = 0; y < image->height; y++)
-    for (gint x = 0; x < image->width; x++)
-      image->pixels[y * image->width + x] =
-          scene->pixels[y % scene->height * scene->width + x % scene->width];
-
+  g_autoptr (TestImage) image = test_image_tile (scene, test->width, test->height);
   g_autoptr (GstSample) frame = test_image_to_frame (image);
   report_points (test->element, image);
   gdouble ours = bench_element (test->element, frame, read_descriptors);

@@ -72,6 +72,18 @@ test_image_portrait (void)
 }
 
 TestImage *
+test_image_tile (const TestImage *image, gint width, gint height)
+{
+  TestImage *tiled = test_image_new (width, height, 0);
+
+  for (gint y = 0; y < height; y++)
+    for (gint x = 0; x < width; x++)
+      tiled->pixels[y * width + x] =
+          image->pixels[y % image->height * image->width + x % image->width];
+  return tiled;
+}
+
+TestImage *
 test_image_crop (const TestImage *image, gint x, gint y, gint width, gint height)
 {
   TestImage *part = test_image_new (width, height, 0);

@@ -18,6 +18,8 @@ TestImage *test_image_load (const gchar *path);
 /* The public-domain 512x512 portrait in python3-skimage, or at CVCL_PORTRAIT. */
 TestImage *test_image_portrait (void);
 TestImage *test_image_crop (const TestImage *image, gint x, gint y, gint width, gint height);
+/* The picture, cut or repeated to this size. */
+TestImage *test_image_tile (const TestImage *image, gint width, gint height);
 void test_image_paste (TestImage *image, const TestImage *part, gint x, gint y);
 void test_image_free (TestImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TestImage, test_image_free)
