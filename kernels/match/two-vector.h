@@ -1,10 +1,15 @@
 /* The two nearest on a CPU.
  *
- * Bytes are widened to 16 bits and taken in pairs. A vector holds the same pair of eight queries,
+ * Bytes are widened to 16 bits and taken in pairs. A vector holds the same pair of sixteen queries,
  * and is multiplied by one train row's pair, so no sum runs across lanes. */
 
 #define PAIRS (LENGTH / 2)
+/* A tile's sums take eight registers. */
+#ifdef __AVX512BW__
 #define ROWS TWO_VECTOR_ROWS
+#else
+#define ROWS (TWO_VECTOR_ROWS / 2)
+#endif
 
 INLINE int8
 multiply_pairs (int8 a, int8 b)
@@ -13,6 +18,20 @@ multiply_pairs (int8 a, int8 b)
   return __builtin_ia32_pmaddwd256 (as_short16 (a), as_short16 (b));
 #else
   return (a & 0xffff) * (b & 0xffff) + (a >> 16) * (b >> 16);
+#endif
+}
+
+INLINE int16
+add_products (int16 sums, int16 a, int b)
+{
+#ifdef __AVX512BW__
+  typedef short short32 __attribute__ ((vector_size (64)));
+
+  return sums +
+      __builtin_ia32_pmaddwd512 (
+          __builtin_astype (a, short32), __builtin_astype ((int16) b, short32));
+#else
+  return sums + (int16) (multiply_pairs (a.lo, b), multiply_pairs (a.hi, b));
 #endif
 }
 
@@ -41,7 +60,6 @@ GROUP_SIZE (LISTS_GROUP, 1) void match_widen (
 
 typedef union {
   int16 all;
-  int8 part[2];
   int lane[TWO_VECTOR_QUERIES];
 } Lanes;
 
@@ -49,21 +67,16 @@ INLINE void
 score_tile (const Lanes *queries, __global const int *rows, __global const int *bases, int16 *best,
     int16 *second)
 {
-  int8 low[ROWS] = { 0 }, high[ROWS] = { 0 };
+  int16 dots[ROWS] = { 0 };
 
 #pragma unroll 2
   for (int i = 0; i < PAIRS; i++)
 #pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-      int8 pair = rows[r * PAIRS + i];
-
-      low[r] += multiply_pairs (queries[i].part[0], pair);
-      high[r] += multiply_pairs (queries[i].part[1], pair);
-    }
+    for (int r = 0; r < ROWS; r++)
+      dots[r] = add_products (dots[r], queries[i].all, rows[r * PAIRS + i]);
 #pragma unroll
   for (int r = 0; r < ROWS; r++) {
-    int16 key =
-        as_int16 ((uint) bases[r] - as_uint16 ((int16) (low[r], high[r])) * (2 * POSITIONS));
+    int16 key = as_int16 ((uint) bases[r] - as_uint16 (dots[r]) * (2 * POSITIONS));
 
     *second = min (*second, max (*best, key));
     *best = min (*best, key);
