@@ -29,7 +29,7 @@ typedef struct {
 #define TWO_TILED_QUERIES 64
 #define TWO_TENSOR_GROUP(length) ((length) <= 128 ? 512 : 256) /* as registers allow */
 #define TWO_TENSOR_QUERIES(length) ((length) <= 128 ? 64 : (length) <= 320 ? 32 : 16)
-#define TWO_VECTOR_QUERIES 16
+#define TWO_VECTOR_QUERIES 64
 #define TWO_VECTOR_ROWS 8
 #define TWO_HAS_TENSOR_CORES(ptx) ((ptx) >= 80)
 

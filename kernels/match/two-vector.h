@@ -4,6 +4,8 @@
  * and is multiplied by one train row's pair, so no sum runs across lanes. */
 
 #define PAIRS (LENGTH / 2)
+#define LANES 16
+#define VECTORS (TWO_VECTOR_QUERIES / LANES)
 /* A tile's sums take eight registers. */
 #ifdef __AVX512BW__
 #define ROWS TWO_VECTOR_ROWS
@@ -60,7 +62,7 @@ GROUP_SIZE (LISTS_GROUP, 1) void match_widen (
 
 typedef union {
   int16 all;
-  int lane[TWO_VECTOR_QUERIES];
+  int lane[LANES];
 } Lanes;
 
 INLINE void
@@ -89,35 +91,44 @@ widen (int key, uint start)
   return key == NO_KEY ? NO_RANK : rank_of (key >> POSITION_BITS, start + (key & (POSITIONS - 1)));
 }
 
-/* Grid: one item for TWO_VECTOR_QUERIES queries. */
+/* Grid: one item for TWO_VECTOR_QUERIES queries. They are several vectors, so that a train set that
+ * is larger than the cache is read less often. */
 __kernel GROUP_SIZE (1, 1) void match_two_nearest (__global const uchar2 *query_rows,
     uint n_queries, __global const int *train, uint n_train, uint k, __global uint4 *results,
     __global const int *keys)
 {
   uint first = get_global_id (0) * TWO_VECTOR_QUERIES;
-  uint lanes = min (n_queries - first, (uint) TWO_VECTOR_QUERIES);
-  Lanes queries[PAIRS], norms = { 0 };
+  uint count = min (n_queries - first, (uint) TWO_VECTOR_QUERIES);
+  uint vectors = (count + LANES - 1) / LANES;
+  Lanes queries[VECTORS][PAIRS];
+  int norms[TWO_VECTOR_QUERIES];
   long2 two[TWO_VECTOR_QUERIES];
 
-  for (uint lane = 0; lane < TWO_VECTOR_QUERIES; lane++) {
+  for (uint q = 0; q < vectors * LANES; q++) {
+    norms[q] = 0;
     for (int i = 0; i < PAIRS; i++) {
-      uchar2 pair = query_rows[(size_t) (first + min (lane, lanes - 1)) * PAIRS + i];
+      uchar2 pair = query_rows[(size_t) (first + min (q, count - 1)) * PAIRS + i];
 
-      queries[i].lane[lane] = as_int (convert_short2 (pair));
-      norms.lane[lane] += pair.x * pair.x + pair.y * pair.y;
+      queries[q / LANES][i].lane[q % LANES] = as_int (convert_short2 (pair));
+      norms[q] += pair.x * pair.x + pair.y * pair.y;
     }
-    two[lane] = NO_RANK;
+    two[q] = NO_RANK;
   }
 
   for (uint start = 0; start < n_train; start += POSITIONS) {
-    Lanes best = { (int16) NO_KEY }, second = best;
+    Lanes best[VECTORS], second[VECTORS];
 
+    for (uint v = 0; v < VECTORS; v++)
+      best[v].all = second[v].all = NO_KEY;
     for (uint row = start; row < min (start + POSITIONS, n_train); row += ROWS)
-      score_tile (queries, train + (size_t) row * PAIRS, keys + row, &best.all, &second.all);
-    for (uint lane = 0; lane < lanes; lane++)
-      two[lane] = keep_rank (
-          keep_rank (two[lane], widen (best.lane[lane], start)), widen (second.lane[lane], start));
+      for (uint v = 0; v < vectors; v++)
+        score_tile (
+            queries[v], train + (size_t) row * PAIRS, keys + row, &best[v].all, &second[v].all);
+    for (uint q = 0; q < count; q++) {
+      two[q] = keep_rank (two[q], widen (best[q / LANES].lane[q % LANES], start));
+      two[q] = keep_rank (two[q], widen (second[q / LANES].lane[q % LANES], start));
+    }
   }
-  for (uint lane = 0; lane < lanes; lane++)
-    report (results, k, first + lane, norms.lane[lane], two[lane]);
+  for (uint q = 0; q < count; q++)
+    report (results, k, first + q, norms[q], two[q]);
 }
