@@ -106,8 +106,9 @@ demo_source() {
   if [[ -n $video ]]; then
     demo_need_file "$video"
     echo "Source: $video"
-    DEMO_SOURCE=(filesrc "location=$video" ! decodebin ! videoconvert
-      ! videoflip video-direction=auto ! videoconvert ! queue max-size-buffers=3)
+    # With sound tracks left unlinked, decodebin can miss the end of the file.
+    DEMO_SOURCE=(filesrc "location=$video" ! decodebin caps=video/x-raw expose-all-streams=false
+      ! videoconvert ! videoflip video-direction=auto ! videoconvert ! queue max-size-buffers=3)
     return
   fi
 

@@ -32,14 +32,19 @@ def results(description, *paths):
     return [json.loads(line, parse_constant=pytest.fail) for line in lines]
 
 
+def decoded(kind):
+    """In GStreamer 1.22, decodebin can miss the end of a file when two of its pads are unlinked."""
+    return f"filesrc location={{}} ! decodebin caps={kind}/x-raw expose-all-streams=false"
+
+
 def faces_in(video):
-    frames = results("filesrc location={} ! decodebin ! cvclfacedetect", video)
+    frames = results(decoded("video") + " ! cvclfacedetect", video)
     return [len(frame["objects"]) for frame in frames]
 
 
 def sound_of(video):
     return launch(
-        "filesrc location={} ! decodebin ! audioconvert ! audio/x-raw,format=S16LE"
+        decoded("audio") + " ! audioconvert ! audio/x-raw,format=S16LE"
         " ! audioresample ! audio/x-raw,rate=8000 ! fdsink",
         video,
     )

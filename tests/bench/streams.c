@@ -108,10 +108,12 @@ measure (Stream *streams, guint count, gint64 period)
 
   gint64 elapsed = MAX (g_get_monotonic_time (), end) - start;
   g_array_sort (all, shortest_first);
+
+  gint64 median = g_array_index (all, gint64, all->len / 2);
+  gint64 slow = g_array_index (all, gint64, all->len * 99 / 100);
   report (count, period, "total", all->len * 1e6 / (gdouble) elapsed, "frames/s");
-  report (count, period, "median latency", g_array_index (all, gint64, all->len / 2) / 1e3, "ms");
-  report (
-      count, period, "99% latency", g_array_index (all, gint64, all->len * 99 / 100) / 1e3, "ms");
+  report (count, period, "median latency", (gdouble) median / 1e3, "ms");
+  report (count, period, "99% latency", (gdouble) slow / 1e3, "ms");
 }
 
 static void

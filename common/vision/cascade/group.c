@@ -316,7 +316,7 @@ cvcl_group_detections (GArray *detections, guint min_neighbors)
     return;
 
   g_autofree Entry *sorted = g_new (Entry, count);
-  g_autofree Entry *cell_entries = g_new (Entry, count);
+  g_autofree Entry *cell_entries = g_new0 (Entry, count);
   g_autofree Cell *cells = g_new0 (Cell, count);
   Grid grid = { &g_array_index (detections, CvclDetection, 0), sorted, cell_entries, cells, 0 };
   g_autoptr (GArray) sizes = fill_grid (&grid, count);
