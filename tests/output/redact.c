@@ -61,9 +61,10 @@ test_pixelate (void)
         gdouble sum = 0;
 
         for (gint i = 0; i < cell * cell; i++) {
-          sum += PIXEL (before, left + i % cell, top + i / cell);
-          g_assert_cmpint (
-              PIXEL (after, left + i % cell, top + i / cell), ==, PIXEL (after, left, top));
+          gint x = left + i % cell, y = top + i / cell;
+
+          sum += PIXEL (before, x, y);
+          g_assert_cmpint (PIXEL (after, x, y), ==, PIXEL (after, left, top));
         }
         g_assert_cmpfloat_with_epsilon (PIXEL (after, left, top), sum / cell / cell, 0.51);
       }
