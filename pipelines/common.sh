@@ -107,8 +107,9 @@ demo_source() {
     demo_need_file "$video"
     echo "Source: $video"
     # With sound tracks left unlinked, decodebin can miss the end of the file.
-    DEMO_SOURCE=(filesrc "location=$video" ! decodebin caps=video/x-raw expose-all-streams=false
-      ! videoconvert ! videoflip video-direction=auto ! videoconvert ! queue max-size-buffers=3)
+    DEMO_SOURCE=(filesrc "location=$video" ! decodebin "caps=video/x-raw(ANY)"
+      expose-all-streams=false ! videoconvert ! videoflip video-direction=auto
+      ! videoconvert ! queue max-size-buffers=3)
     return
   fi
 

@@ -34,7 +34,7 @@ def results(description, *paths):
 
 def decoded(kind):
     """In GStreamer 1.22, decodebin can miss the end of a file when two of its pads are unlinked."""
-    return f"filesrc location={{}} ! decodebin caps={kind}/x-raw expose-all-streams=false"
+    return f"filesrc location={{}} ! decodebin caps={kind}/x-raw(ANY) expose-all-streams=false"
 
 
 def faces_in(video):
