@@ -69,6 +69,10 @@ main (int argc, char **argv)
     return 2;
   }
 
+  /* So that an interrupted run leaves whole lines. */
+  if (tsv)
+    setvbuf (tsv, NULL, _IOLBF, 0);
+
   gst_init (NULL, NULL);
   const CvclDevice *device = &test_context ()->device;
   g_print ("device: %s, %s kernels%s; OpenCV %s on %d threads\n", device->name,
