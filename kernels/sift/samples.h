@@ -34,7 +34,8 @@ INLINE Frame
 frame_of (__global const float *pyramid, SiftPatch patch)
 {
   float cell = CELL_SIGMAS * patch.site.sigma, radius = rint (cell * HALF_SIDE * M_SQRT2_F);
-  float cosine = patch.cosine, sine = patch.sine, unit = quick_divide (1.0f, GLOH ? radius : cell);
+  float cosine = patch.cosine, sine = patch.sine;
+  float unit = GLOH ? 1.0f / radius : quick_divide (1.0f, cell);
   float2 inverse = (float2) (quick_divide (1.0f, fabs (cosine) < 1e-4f ? 1e-4f : cosine),
       quick_divide (1.0f, fabs (sine) < 1e-4f ? 1e-4f : sine));
   int extent = (int) (GLOH ? radius : cell * HALF_SIDE * (fabs (cosine) + fabs (sine)));
@@ -73,7 +74,8 @@ typedef struct {
 INLINE void
 spread (Sample *sample, floats u, floats v, floats magnitude)
 {
-  floats rho = 15 * quick_sqrt (u * u + v * v), sectors = 8 * direction (u, v);
+  /* The shares jump halfway between rings, and some drivers' native_ functions have 12 bits. */
+  floats rho = 15 * sqrt (u * u + v * v), sectors = 8 * direction (u, v);
   floats rings = rho < 6 ? rho * (1.0f / 6) : rho < 11 ? (rho - 1) * 0.2f : (rho - 3) * 0.25f;
 
   rings = smaller (rings, 2.9999f);

@@ -140,9 +140,8 @@ test_gloh_without_upscale (void)
 
     if (!reference_gloh (reference, result->points[i], bins))
       continue;
-    /* Half a step for rounding, and one for the driver's native_ functions. */
     for (gint j = 0; j < 272; j++)
-      g_assert_cmpfloat_with_epsilon (result->descriptors[272 * i + j], bins[j], 1.5);
+      g_assert_cmpfloat_with_epsilon (result->descriptors[272 * i + j], bins[j], 1);
     compared++;
   }
   g_assert_cmpuint (compared, >, 50);
