@@ -3,6 +3,8 @@
 
 #include "gstcvclbufferpool.h"
 #include "gstcvclcontext.h"
+#include "gstcvcldetector.h"
+#include "gstcvcldetectors.h"
 #include "gstcvclerror.h"
 #include "gstcvclfeatures.h"
 #include "gstcvclmatcher.h"

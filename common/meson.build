@@ -9,6 +9,7 @@ common_deps = [gst_dep, gst_video_dep, opencl_dep, m_dep]
 common_dirs = ['..', '.', 'cl', 'meta']
 
 subdir('cl')
+subdir('frame')
 subdir('meta')
 subdir('vision')
 subdir('draw')

@@ -3,14 +3,12 @@
  *   gst-launch-1.0 -q v4l2src ! video/x-raw,format=GRAY16_LE ! cvclicp ! cvcljsonenc ! fdsink
  */
 #include "base/context-sharing.h"
-#include "base/properties.h"
 #include "elements.h"
 #include "icp/gstcvclpairfilter.h"
+#include "vision/detector/properties.h"
 #include "vision/icp/odometry.h"
 
 typedef struct {
-  const gchar *device;
-  guint interval;
   CvclIcpParams icp;
 } Params;
 
@@ -26,12 +24,7 @@ static const GEnumValue solvers[] = {
   { 0 },
 };
 
-#define PLAYING GST_PARAM_MUTABLE_PLAYING
-
 static const CvclProperty properties[] = {
-  CVCL_PROP_STRING (Params, device, "device", CVCL_DEVICE_BLURB, NULL, GST_PARAM_MUTABLE_READY),
-  CVCL_PROP_UINT (Params, interval, "interval",
-      "Track every Nth frame; the others pass without a pose", 1, G_MAXINT, 1, PLAYING),
   CVCL_PROP_DOUBLE (Params, icp.fx, "fx",
       "Horizontal focal length in pixels (0: fy, else a Kinect's)", 0, 1e6, 0, PLAYING),
   CVCL_PROP_DOUBLE (
@@ -75,6 +68,7 @@ G_DECLARE_FINAL_TYPE (GstCvclIcp, gst_cvcl_icp, GST, CVCL_ICP, GstCvclPairFilter
 struct _GstCvclIcp {
   GstCvclPairFilter parent;
   CvclBatch *batch;
+  CvclFrame *frames[2];
   CvclOdometry *odometry;
   guint since_tracked; /* frames, counting the tracked one; 0 if the next is the first */
   gboolean warned;
@@ -87,13 +81,12 @@ static GstCvclContext *
 gst_cvcl_icp_start (GstCvclPairFilter *filter, GError **error)
 {
   GstCvclIcp *self = GST_CVCL_ICP (filter);
-  g_autoptr (CvclSettings) settings = cvcl_settings_get (self, &table);
-  g_autoptr (GstCvclContext) context = cvcl_element_acquire_context (
-      GST_ELEMENT (self), ((const Params *) settings->params)->device, error);
 
-  self->batch = context ? cvcl_batch_new (context, error) : NULL;
+  self->batch = cvcl_element_open_device (self, error);
   if (!self->batch)
     return NULL;
+  self->frames[CVCL_DEPTH] = cvcl_frame_new (self->batch);
+  self->frames[CVCL_COLOR] = cvcl_frame_new (self->batch);
   self->odometry = cvcl_odometry_new (self->batch);
   self->since_tracked = 0;
   self->warned = FALSE;
@@ -106,6 +99,8 @@ gst_cvcl_icp_stop (GstCvclPairFilter *filter)
   GstCvclIcp *self = GST_CVCL_ICP (filter);
 
   g_clear_pointer (&self->odometry, cvcl_odometry_free);
+  g_clear_pointer (&self->frames[CVCL_DEPTH], cvcl_frame_free);
+  g_clear_pointer (&self->frames[CVCL_COLOR], cvcl_frame_free);
   g_clear_pointer (&self->batch, cvcl_batch_free);
   cvcl_element_release_context (GST_ELEMENT (self));
 }
@@ -138,43 +133,29 @@ warn_of_guessed_intrinsics (GstCvclIcp *self, const CvclIcpParams *params, const
       (NULL));
 }
 
-static gboolean
-has_pixels (GstBuffer *frame)
-{
-  return frame &&
-      !(GST_BUFFER_FLAG_IS_SET (frame, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size (frame) == 0);
-}
-
 static GstCvclPose *
 track (GstCvclIcp *self, const CvclStep *step, const CvclIcpParams *params, GError **error)
 {
-  gboolean has_color = has_pixels (step->frames[CVCL_COLOR]);
+  gboolean has_color = cvcl_buffer_has_pixels (step->frames[CVCL_COLOR]);
+  CvclFrame *depth = self->frames[CVCL_DEPTH], *color = has_color ? self->frames[CVCL_COLOR] : NULL;
   GstCvclPose *pose = NULL;
-  GstVideoFrame depth, color;
 
-  if (!cvcl_frame_map (
-          &depth, &step->infos[CVCL_DEPTH], step->frames[CVCL_DEPTH], GST_MAP_READ, error))
-    return NULL;
-  if (!has_color ||
-      cvcl_frame_map (
-          &color, &step->infos[CVCL_COLOR], step->frames[CVCL_COLOR], GST_MAP_READ, error)) {
-    pose = cvcl_odometry_track (self->odometry, &depth, has_color ? &color : NULL, params, error);
-    if (has_color)
-      gst_video_frame_unmap (&color);
-  }
-  gst_video_frame_unmap (&depth);
+  if (cvcl_frame_open (depth, step->frames[CVCL_DEPTH], &step->infos[CVCL_DEPTH], error) &&
+      (!color ||
+          cvcl_frame_open (color, step->frames[CVCL_COLOR], &step->infos[CVCL_COLOR], error)))
+    pose = cvcl_odometry_track (self->odometry, depth, color, params, error);
+  cvcl_frame_close (self->frames[CVCL_COLOR], NULL);
+  cvcl_frame_close (depth, NULL);
   return pose;
 }
 
 /* A frame with no output only bridges a gap, which an interval asks to leave. */
 static gboolean
-is_due (GstCvclIcp *self, guint interval, gboolean has_output)
+is_due (GstCvclIcp *self, gboolean has_output)
 {
-  if (!has_output)
-    return interval == 1;
-  if (self->since_tracked >= interval)
-    self->since_tracked = 0;
-  return self->since_tracked++ == 0;
+  guint interval = cvcl_element_get_interval (self);
+
+  return has_output ? cvcl_is_due (interval, &self->since_tracked) : interval == 1;
 }
 
 static gboolean
@@ -185,7 +166,7 @@ gst_cvcl_icp_analyse (GstCvclPairFilter *filter, const CvclStep *step, GError **
   const Params *params = settings->params;
   GstBuffer *output = step->frames[step->output];
 
-  if (!has_pixels (step->frames[CVCL_DEPTH]) || !is_due (self, params->interval, output != NULL))
+  if (!cvcl_buffer_has_pixels (step->frames[CVCL_DEPTH]) || !is_due (self, output != NULL))
     return TRUE;
 
   g_autoptr (GstCvclPose) pose = track (self, step, &params->icp, error);
@@ -206,6 +187,7 @@ gst_cvcl_icp_class_init (GstCvclIcpClass *klass)
       "Filter/Analyzer/Video", "Finds the pose of a depth camera by iterative closest points",
       CVCL_AUTHOR);
   cvcl_properties_install (klass, &table);
+  cvcl_element_class_install_device (klass);
   filter_class->start = gst_cvcl_icp_start;
   filter_class->stop = gst_cvcl_icp_stop;
   filter_class->reset = gst_cvcl_icp_reset;

@@ -2,11 +2,9 @@
  *
  *   gst-launch-1.0 -q v4l2src ! decodebin ! cvclfacedetect ! cvcljsonenc ! fdsink
  */
-#include "base/element.h"
-#include "base/properties.h"
 #include "elements.h"
-#include "output/json.h"
-#include "output/results-json.h"
+#include "meta/json.h"
+#include "meta/results-json.h"
 
 #define LAYOUT_VERSION 1
 
@@ -17,32 +15,23 @@ typedef struct {
 
 static const CvclProperty properties[] = {
   CVCL_PROP_BOOL (Params, descriptors, "descriptors",
-      "Include the features' descriptors, in base64", FALSE, GST_PARAM_MUTABLE_PLAYING),
+      "Include the features' descriptors, in base64", FALSE, PLAYING),
   CVCL_PROP_STRING (Params, stream_id, "stream-id",
-      "A name for this stream, written in every line (unset: null)", NULL,
-      GST_PARAM_MUTABLE_PLAYING),
+      "A name for this stream, written in every line (unset: null)", NULL, PLAYING),
 };
 
 static const CvclPropertyTable table = CVCL_PROPERTY_TABLE ("cvcljsonenc", Params, properties);
 
-static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE ("sink", GST_PAD_SINK,
-    GST_PAD_ALWAYS, GST_STATIC_CAPS (GST_VIDEO_CAPS_MAKE (GST_VIDEO_FORMATS_ALL)));
 static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
     "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS ("application/x-json"));
 
-G_DECLARE_FINAL_TYPE (GstCvclJsonEnc, gst_cvcl_json_enc, GST, CVCL_JSON_ENC, GstElement)
-
-struct _GstCvclJsonEnc {
-  GstElement parent;
-  GstPad *src;
-  GstVideoInfo info;
-  GstSegment segment;
+typedef struct {
+  GstCvclFilter parent;
+  GstBuffer *line; /* from process to generate_output */
   gint64 lines;
-};
+} GstCvclJsonEnc;
 
-G_DEFINE_TYPE (GstCvclJsonEnc, gst_cvcl_json_enc, GST_TYPE_ELEMENT)
-GST_ELEMENT_REGISTER_DEFINE (
-    cvcljsonenc, "cvcljsonenc", GST_RANK_NONE, gst_cvcl_json_enc_get_type ())
+CVCL_DEFINE_ELEMENT (cvcljsonenc, "GstCvclJsonEnc", GstCvclJsonEnc)
 
 static void
 write_time (GString *json, const gchar *key, GstClockTime time)
@@ -53,11 +42,13 @@ write_time (GString *json, const gchar *key, GstClockTime time)
     cvcl_json_null (json, key);
 }
 
-static GstBuffer *
-encode (GstCvclJsonEnc *self, GstBuffer *frame, GError **error)
+static gboolean
+gst_cvcl_json_enc_process (GstCvclFilter *filter, CvclJob *job, GError **error)
 {
-  g_autoptr (CvclSettings) settings = cvcl_settings_get (self, &table);
-  const Params *params = settings->params;
+  GstCvclJsonEnc *self = (GstCvclJsonEnc *) filter;
+  const GstSegment *segment = &GST_BASE_TRANSFORM (self)->segment;
+  const Params *params = job->params;
+  GstBuffer *frame = job->buffer;
   g_autoptr (GString) json = g_string_new ("{");
 
   cvcl_json_integer (json, "version", LAYOUT_VERSION);
@@ -65,13 +56,13 @@ encode (GstCvclJsonEnc *self, GstBuffer *frame, GError **error)
   cvcl_json_integer (json, "frame", self->lines);
   write_time (json, "pts", GST_BUFFER_PTS (frame));
   write_time (json, "running_time",
-      self->segment.format == GST_FORMAT_TIME
-          ? gst_segment_to_running_time (&self->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (frame))
+      segment->format == GST_FORMAT_TIME
+          ? gst_segment_to_running_time (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (frame))
           : GST_CLOCK_TIME_NONE);
-  cvcl_json_integer (json, "width", self->info.width);
-  cvcl_json_integer (json, "height", self->info.height);
+  cvcl_json_integer (json, "width", job->info->width);
+  cvcl_json_integer (json, "height", job->info->height);
   if (!cvcl_results_to_json (json, frame, params->descriptors, error))
-    return NULL;
+    return FALSE;
   g_string_append (json, "}\n");
 
   gsize size = json->len;
@@ -79,100 +70,62 @@ encode (GstCvclJsonEnc *self, GstBuffer *frame, GError **error)
   GST_BUFFER_PTS (line) = GST_BUFFER_PTS (frame);
   GST_BUFFER_DURATION (line) = GST_BUFFER_DURATION (frame);
   GST_BUFFER_FLAG_SET (line, GST_BUFFER_FLAGS (frame) & GST_BUFFER_FLAG_DISCONT);
+  self->line = line;
   self->lines++;
-  return line;
+  return TRUE;
 }
 
+/* The frame is only read, and is released before the push, which may block. */
 static GstFlowReturn
-gst_cvcl_json_enc_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
+gst_cvcl_json_enc_generate_output (GstBaseTransform *transform, GstBuffer **line)
 {
-  GstCvclJsonEnc *self = GST_CVCL_JSON_ENC (parent);
-  g_autoptr (GstBuffer) frame = buffer;
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GstBuffer) frame = g_steal_pointer (&transform->queued_buf);
+  GstFlowReturn flow = frame
+      ? GST_BASE_TRANSFORM_GET_CLASS (transform)->transform_ip (transform, frame)
+      : GST_FLOW_OK;
 
-  if (self->info.width == 0)
-    return GST_FLOW_NOT_NEGOTIATED;
-  if (GST_BUFFER_FLAG_IS_SET (frame, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size (frame) == 0)
-    return GST_FLOW_OK;
-
-  GstBuffer *line = encode (self, frame, &error);
-  /* The push may block, and the frame's pool should not wait for it. */
-  gst_clear_buffer (&frame);
-  return line ? gst_pad_push (self->src, line) : cvcl_element_post_error (self, error);
+  *line = g_steal_pointer (&((GstCvclJsonEnc *) transform)->line);
+  return flow;
 }
 
-static gboolean
-set_caps (GstCvclJsonEnc *self, GstEvent *event)
+static GstCaps *
+gst_cvcl_json_enc_transform_caps (
+    GstBaseTransform *transform, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
 {
-  g_autoptr (GstCaps) json = gst_pad_get_pad_template_caps (self->src);
-  GstCaps *caps;
+  g_autoptr (GstCaps) other = gst_pad_get_pad_template_caps (
+      direction == GST_PAD_SINK ? transform->srcpad : transform->sinkpad);
 
-  gst_event_parse_caps (event, &caps);
-  gboolean understood = gst_video_info_from_caps (&self->info, caps);
-  gst_event_unref (event);
-  return understood &&
-      (gst_pad_has_current_caps (self->src) ||
-          gst_pad_push_event (self->src, gst_event_new_caps (json)));
-}
-
-static gboolean
-gst_cvcl_json_enc_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
-{
-  GstCvclJsonEnc *self = GST_CVCL_JSON_ENC (parent);
-
-  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
-    return set_caps (self, event);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT)
-    gst_event_copy_segment (event, &self->segment);
-  return gst_pad_event_default (pad, parent, event);
+  return filter ? gst_caps_intersect_full (filter, other, GST_CAPS_INTERSECT_FIRST)
+                : gst_caps_ref (other);
 }
 
 /* Pixels are never read, so any layout will do, and a decoder need not repack its frames. */
 static gboolean
-gst_cvcl_json_enc_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
+gst_cvcl_json_enc_propose_allocation (
+    GstBaseTransform *transform, GstQuery *decided, GstQuery *query)
 {
-  if (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION)
-    return gst_pad_query_default (pad, parent, query);
   gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
   return TRUE;
 }
 
-static GstStateChangeReturn
-gst_cvcl_json_enc_change_state (GstElement *element, GstStateChange transition)
+static void
+gst_cvcl_json_enc_release (GstCvclFilter *filter)
 {
-  GstCvclJsonEnc *self = GST_CVCL_JSON_ENC (element);
-
-  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-    gst_video_info_init (&self->info);
-    gst_segment_init (&self->segment, GST_FORMAT_UNDEFINED);
-    self->lines = 0;
-  }
-  return GST_ELEMENT_CLASS (gst_cvcl_json_enc_parent_class)->change_state (element, transition);
+  ((GstCvclJsonEnc *) filter)->lines = 0;
 }
 
 static void
-gst_cvcl_json_enc_class_init (GstCvclJsonEncClass *klass)
+class_init (GstCvclFilterClass *klass)
 {
-  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+  GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS (klass);
 
-  gst_element_class_set_static_metadata (element_class, "Results as JSON", "Encoder/Metadata",
-      "Writes one line of JSON with the results of each frame", CVCL_AUTHOR);
-  gst_element_class_add_static_pad_template (element_class, &sink_template);
-  gst_element_class_add_static_pad_template (element_class, &src_template);
-  cvcl_properties_install (klass, &table);
-  element_class->change_state = gst_cvcl_json_enc_change_state;
-}
-
-static void
-gst_cvcl_json_enc_init (GstCvclJsonEnc *self)
-{
-  GstPad *sink = gst_pad_new_from_static_template (&sink_template, "sink");
-
-  gst_pad_set_chain_function (sink, gst_cvcl_json_enc_chain);
-  gst_pad_set_event_function (sink, gst_cvcl_json_enc_sink_event);
-  gst_pad_set_query_function (sink, gst_cvcl_json_enc_sink_query);
-  gst_element_add_pad (GST_ELEMENT (self), sink);
-  self->src = gst_pad_new_from_static_template (&src_template, "src");
-  gst_pad_use_fixed_caps (self->src);
-  gst_element_add_pad (GST_ELEMENT (self), self->src);
+  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Results as JSON",
+      "Encoder/Metadata", "Writes one line of JSON with the results of each frame", CVCL_AUTHOR);
+  gst_cvcl_filter_class_describe (klass, CVCL_NEEDS_RESULTS, &table, NULL);
+  gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &src_template);
+  klass->process = gst_cvcl_json_enc_process;
+  klass->release = gst_cvcl_json_enc_release;
+  transform_class->generate_output = gst_cvcl_json_enc_generate_output;
+  transform_class->transform_caps = gst_cvcl_json_enc_transform_caps;
+  transform_class->propose_allocation = gst_cvcl_json_enc_propose_allocation;
 }

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/gstcvclfilter.h"
 #include "elements.h"
 #include "match/references.h"
 #include "match/upstream.h"
@@ -39,8 +38,6 @@ static const GEnumValue model_values[] = {
   { 0 },
 };
 
-#define PLAYING GST_PARAM_MUTABLE_PLAYING
-
 static const CvclProperty properties[] = {
   CVCL_PROP_STRING (Params, reference, "reference",
       "A picture to find, or a folder of them (unset: the previous analysed frame)", NULL, PLAYING),
@@ -72,9 +69,7 @@ static const CvclProperty properties[] = {
 
 static const CvclPropertyTable table = CVCL_PROPERTY_TABLE ("cvclmatch", Params, properties);
 
-G_DECLARE_FINAL_TYPE (GstCvclMatch, gst_cvcl_match, GST, CVCL_MATCH, GstCvclFilter)
-
-struct _GstCvclMatch {
+typedef struct {
   GstCvclFilter parent;
   CvclBatch *batch;
   gchar *detector; /* the property, as `upstream` knows it */
@@ -86,15 +81,14 @@ struct _GstCvclMatch {
   GPtrArray *lost; /* names of references that were replaced while in view */
   CvclView current, previous;
   GstCvclFeatures *previous_features; /* NULL if there is no previous frame */
-};
+} GstCvclMatch;
 
-G_DEFINE_TYPE (GstCvclMatch, gst_cvcl_match, GST_TYPE_CVCL_FILTER)
-GST_ELEMENT_REGISTER_DEFINE (cvclmatch, "cvclmatch", GST_RANK_NONE, gst_cvcl_match_get_type ())
+CVCL_DEFINE_ELEMENT (cvclmatch, "GstCvclMatch", GstCvclMatch)
 
 static void
 gst_cvcl_match_reset (GstCvclFilter *filter)
 {
-  g_clear_pointer (&GST_CVCL_MATCH (filter)->previous_features, gst_cvcl_features_unref);
+  g_clear_pointer (&((GstCvclMatch *) filter)->previous_features, gst_cvcl_features_unref);
 }
 
 static gboolean
@@ -116,7 +110,7 @@ static gboolean
 gst_cvcl_match_configure (
     GstCvclFilter *filter, CvclBatch *batch, gconstpointer data, GError **error)
 {
-  GstCvclMatch *self = GST_CVCL_MATCH (filter);
+  GstCvclMatch *self = (GstCvclMatch *) filter;
   const Params *params = data;
   const gchar *path = params->reference && *params->reference ? params->reference : NULL;
 
@@ -153,33 +147,25 @@ prepare_matcher (GstCvclMatch *self, GstCvclFeatures *features, GstCvclNorm norm
 static void
 announce (GstCvclMatch *self, GstBuffer *buffer, const gchar *name, GstCvclMatches *matches)
 {
-  const GstSegment *segment = &GST_BASE_TRANSFORM (self)->segment;
-  GstClockTime time = segment->format == GST_FORMAT_TIME ? buffer->pts : GST_CLOCK_TIME_NONE;
-  gboolean timed = GST_CLOCK_TIME_IS_VALID (time);
   guint n_pairs = 0, inliers = 0;
   const GstCvclPair *pairs = matches ? gst_cvcl_matches_get_pairs (matches, &n_pairs) : NULL;
 
   for (guint i = 0; i < n_pairs; i++)
     inliers += pairs[i].inlier;
-  gst_element_post_message (GST_ELEMENT (self),
-      gst_message_new_element (GST_OBJECT (self),
-          gst_structure_new ("cvclmatch", "reference", G_TYPE_STRING, name, "found", G_TYPE_BOOLEAN,
-              inliers > 0, "inliers", G_TYPE_UINT, inliers, "timestamp", G_TYPE_UINT64, buffer->pts,
-              "stream-time", G_TYPE_UINT64,
-              timed ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, time) : time,
-              "running-time", G_TYPE_UINT64,
-              timed ? gst_segment_to_running_time (segment, GST_FORMAT_TIME, time) : time, NULL)));
+  gst_cvcl_filter_post (&self->parent, buffer,
+      gst_structure_new ("cvclmatch", "reference", G_TYPE_STRING, name, "found", G_TYPE_BOOLEAN,
+          inliers > 0, "inliers", G_TYPE_UINT, inliers, NULL));
 }
 
 static gboolean
-find_references (GstCvclMatch *self, CvclFrame *frame, GstCvclFeatures *features,
+find_references (GstCvclMatch *self, CvclJob *job, GstCvclFeatures *features,
     const CvclComparison *how, GError **error)
 {
   guint min_features = how->fit.model == GST_CVCL_MODEL_NONE ? 1 : MAX (how->fit.min_inliers, 1);
   guint64 total = 0;
 
   if (!cvcl_references_describe (self->references, GST_BASE_TRANSFORM_SINK_PAD (self), self->batch,
-          features, MAX (frame->info->width, frame->info->height), error))
+          features, MAX (job->info->width, job->info->height), error))
     return FALSE;
   if (!self->references->settings)
     return TRUE;
@@ -201,21 +187,21 @@ find_references (GstCvclMatch *self, CvclFrame *frame, GstCvclFeatures *features
           "The references give this frame more than the limit of %u pairs. Use mode=ratio, a "
           "smaller k or max-distance, or fewer references.",
           CVCL_MATCH_MAX_MATCHES);
-    gst_buffer_add_cvcl_matches_meta (frame->buffer, matches);
+    gst_buffer_add_cvcl_matches_meta (job->buffer, matches);
 
     gboolean found = gst_cvcl_matches_get_homography (matches, NULL) != NULL;
     if (found != reference->found)
-      announce (self, frame->buffer, reference->name, matches);
+      announce (self, job->buffer, reference->name, matches);
     reference->found = found;
   }
   return TRUE;
 }
 
 static gboolean
-find_motion (GstCvclMatch *self, CvclFrame *frame, GstCvclFeatures *features,
-    const CvclComparison *how, GError **error)
+find_motion (GstCvclMatch *self, CvclJob *job, GstCvclFeatures *features, const CvclComparison *how,
+    GError **error)
 {
-  CvclView nothing = { .width = frame->info->width, .height = frame->info->height };
+  CvclView nothing = { .width = job->info->width, .height = job->info->height };
   gboolean follows =
       self->previous_features && cvcl_upstream_alike (self->previous_features, features);
   g_autoptr (GstCvclMatches) matches =
@@ -226,22 +212,22 @@ find_motion (GstCvclMatch *self, CvclFrame *frame, GstCvclFeatures *features,
   self->current = spare;
   g_clear_pointer (&self->previous_features, gst_cvcl_features_unref);
   self->previous_features = gst_cvcl_features_ref (features);
-  return matches && gst_buffer_add_cvcl_matches_meta (frame->buffer, matches);
+  return matches && gst_buffer_add_cvcl_matches_meta (job->buffer, matches);
 }
 
 static gboolean
-gst_cvcl_match_analyse (GstCvclFilter *filter, CvclFrame *frame, GError **error)
+gst_cvcl_match_process (GstCvclFilter *filter, CvclJob *job, GError **error)
 {
-  GstCvclMatch *self = GST_CVCL_MATCH (filter);
-  const Params *params = frame->params;
+  GstCvclMatch *self = (GstCvclMatch *) filter;
+  const Params *params = job->params;
   CvclComparison how = { .rule = params->rule, .fit = params->fit };
   g_autoptr (GstCvclFeatures) features = NULL;
 
   for (guint i = 0; i < self->lost->len; i++)
-    announce (self, frame->buffer, g_ptr_array_index (self->lost, i), NULL);
+    announce (self, job->buffer, g_ptr_array_index (self->lost, i), NULL);
   g_ptr_array_set_size (self->lost, 0);
 
-  if (!cvcl_upstream_choose (&self->upstream, GST_BASE_TRANSFORM_SINK_PAD (self), frame->buffer,
+  if (!cvcl_upstream_choose (&self->upstream, GST_BASE_TRANSFORM_SINK_PAD (self), job->buffer,
           params->detector, &features, &how.features_index, error))
     return FALSE;
   if (!features)
@@ -250,14 +236,14 @@ gst_cvcl_match_analyse (GstCvclFilter *filter, CvclFrame *frame, GError **error)
       !cvcl_view_set (&self->current, self->batch, features, error))
     return FALSE;
 
-  self->current.width = frame->info->width;
-  self->current.height = frame->info->height;
+  self->current.width = job->info->width;
+  self->current.height = job->info->height;
   how.matcher = self->matcher;
   if (how.rule.max_distance == 0)
     how.rule.max_distance = INFINITY;
 
   gboolean ok =
-      (self->references ? find_references : find_motion) (self, frame, features, &how, error);
+      (self->references ? find_references : find_motion) (self, job, features, &how, error);
   /* The detector can use its block again. */
   if (self->current.shared)
     cvcl_view_clear (&self->current);
@@ -267,9 +253,8 @@ gst_cvcl_match_analyse (GstCvclFilter *filter, CvclFrame *frame, GError **error)
 static void
 gst_cvcl_match_release (GstCvclFilter *filter)
 {
-  GstCvclMatch *self = GST_CVCL_MATCH (filter);
+  GstCvclMatch *self = (GstCvclMatch *) filter;
 
-  gst_cvcl_match_reset (filter);
   cvcl_view_clear (&self->current);
   cvcl_view_clear (&self->previous);
   g_clear_pointer (&self->references, cvcl_references_free);
@@ -280,22 +265,14 @@ gst_cvcl_match_release (GstCvclFilter *filter)
 }
 
 static void
-gst_cvcl_match_class_init (GstCvclMatchClass *klass)
+class_init (GstCvclFilterClass *klass)
 {
-  GstCvclFilterClass *filter_class = GST_CVCL_FILTER_CLASS (klass);
-
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Feature matcher (OpenCL)",
       "Filter/Analyzer/Video", "Finds pictures in the video, or its motion, by matching features",
       CVCL_AUTHOR);
-  gst_cvcl_filter_class_set_properties (filter_class, &table);
-  filter_class->ignores_pixels = TRUE;
-  filter_class->configure = gst_cvcl_match_configure;
-  filter_class->analyse = gst_cvcl_match_analyse;
-  filter_class->reset = gst_cvcl_match_reset;
-  filter_class->release = gst_cvcl_match_release;
-}
-
-static void
-gst_cvcl_match_init (GstCvclMatch *self)
-{
+  gst_cvcl_filter_class_describe (klass, CVCL_NEEDS_DEVICE, &table, NULL);
+  klass->configure = gst_cvcl_match_configure;
+  klass->process = gst_cvcl_match_process;
+  klass->reset = gst_cvcl_match_reset;
+  klass->release = gst_cvcl_match_release;
 }

@@ -5,15 +5,12 @@
  */
 #include "draw/path.h"
 #include "elements.h"
-#include "output/gstcvclconsumer.h"
-#include "output/regions.h"
+#include "meta/regions.h"
 
 typedef struct {
   gboolean objects, features, matches, pose, labels;
   guint line_width;
 } Params;
-
-#define PLAYING GST_PARAM_MUTABLE_PLAYING
 
 static const CvclProperty properties[] = {
   CVCL_PROP_BOOL (Params, objects, "draw-objects",
@@ -31,17 +28,13 @@ static const CvclProperty properties[] = {
 
 static const CvclPropertyTable table = CVCL_PROPERTY_TABLE ("cvcloverlay", Params, properties);
 
-G_DECLARE_FINAL_TYPE (GstCvclOverlay, gst_cvcl_overlay, GST, CVCL_OVERLAY, GstCvclConsumer)
-
-struct _GstCvclOverlay {
-  GstCvclConsumer parent;
+typedef struct {
+  GstCvclFilter parent;
   CvclCanvas *canvas;
   CvclPath path;
-};
+} GstCvclOverlay;
 
-G_DEFINE_TYPE (GstCvclOverlay, gst_cvcl_overlay, GST_TYPE_CVCL_CONSUMER)
-GST_ELEMENT_REGISTER_DEFINE (
-    cvcloverlay, "cvcloverlay", GST_RANK_NONE, gst_cvcl_overlay_get_type ())
+CVCL_DEFINE_ELEMENT (cvcloverlay, "GstCvclOverlay", GstCvclOverlay)
 
 /* Each of these three returns whether the frame has anything of its kind to show, and draws that
  * if there is a painter. */
@@ -107,11 +100,11 @@ show (GstBuffer *buffer, const Params *params, const CvclPainter *painter)
 }
 
 static gboolean
-gst_cvcl_overlay_consume (GstCvclConsumer *consumer, GstBuffer *buffer, const GstVideoInfo *info,
-    gconstpointer data, GError **error)
+gst_cvcl_overlay_process (GstCvclFilter *filter, CvclJob *job, GError **error)
 {
-  GstCvclOverlay *self = GST_CVCL_OVERLAY (consumer);
-  const Params *params = data;
+  GstCvclOverlay *self = (GstCvclOverlay *) filter;
+  const Params *params = job->params;
+  GstBuffer *buffer = job->buffer;
   g_autoptr (GstCvclPose) pose = gst_buffer_get_cvcl_pose (buffer, 0);
   gboolean show_pose = pose && params->pose;
   GstVideoFrame frame;
@@ -120,7 +113,7 @@ gst_cvcl_overlay_consume (GstCvclConsumer *consumer, GstBuffer *buffer, const Gs
     cvcl_path_extend (&self->path, pose);
   if (!show_pose && !show (buffer, params, NULL))
     return TRUE;
-  if (!cvcl_frame_map (&frame, info, buffer, GST_MAP_READWRITE, error))
+  if (!cvcl_frame_map (&frame, job->info, buffer, GST_MAP_READWRITE, error))
     return FALSE;
   if (!self->canvas)
     self->canvas = cvcl_canvas_new (frame.info.width, frame.info.height);
@@ -134,27 +127,20 @@ gst_cvcl_overlay_consume (GstCvclConsumer *consumer, GstBuffer *buffer, const Gs
 }
 
 static void
-gst_cvcl_overlay_reset (GstCvclConsumer *consumer)
+gst_cvcl_overlay_reset (GstCvclFilter *filter)
 {
-  GstCvclOverlay *self = GST_CVCL_OVERLAY (consumer);
+  GstCvclOverlay *self = (GstCvclOverlay *) filter;
 
   g_clear_pointer (&self->canvas, cvcl_canvas_free);
   self->path = (CvclPath){ 0 };
 }
 
 static void
-gst_cvcl_overlay_class_init (GstCvclOverlayClass *klass)
+class_init (GstCvclFilterClass *klass)
 {
-  GstCvclConsumerClass *consumer_class = GST_CVCL_CONSUMER_CLASS (klass);
-
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Results overlay",
       "Filter/Editor/Video", "Draws objects, features, matches and the camera's path", CVCL_AUTHOR);
-  gst_cvcl_consumer_class_set_properties (consumer_class, &table);
-  consumer_class->consume = gst_cvcl_overlay_consume;
-  consumer_class->reset = gst_cvcl_overlay_reset;
-}
-
-static void
-gst_cvcl_overlay_init (GstCvclOverlay *self)
-{
+  gst_cvcl_filter_class_describe (klass, CVCL_NEEDS_PIXELS, &table, NULL);
+  klass->process = gst_cvcl_overlay_process;
+  klass->reset = gst_cvcl_overlay_reset;
 }

@@ -5,8 +5,8 @@
  */
 #include "draw/hide.h"
 #include "elements.h"
-#include "output/gstcvclconsumer.h"
-#include "output/held-regions.h"
+#include "meta/held-regions.h"
+#include "meta/objects-private.h"
 
 typedef enum {
   UNANALYSED_HOLD,
@@ -35,8 +35,6 @@ static const GEnumValue unanalysed_values[] = {
   { 0 },
 };
 
-#define PLAYING GST_PARAM_MUTABLE_PLAYING
-
 static const CvclProperty properties[] = {
   CVCL_PROP_ENUM (Params, method, "method", "How to hide a region", "GstCvclRedactMethod",
       method_values, CVCL_HIDE_PIXELATE, PLAYING),
@@ -50,21 +48,18 @@ static const CvclProperty properties[] = {
 
 static const CvclPropertyTable table = CVCL_PROPERTY_TABLE ("cvclredact", Params, properties);
 
-G_DECLARE_FINAL_TYPE (GstCvclRedact, gst_cvcl_redact, GST, CVCL_REDACT, GstCvclConsumer)
-
-struct _GstCvclRedact {
-  GstCvclConsumer parent;
+typedef struct {
+  GstCvclFilter parent;
   CvclHeldRegions *regions;
   gboolean warned;
-};
+} GstCvclRedact;
 
-G_DEFINE_TYPE (GstCvclRedact, gst_cvcl_redact, GST_TYPE_CVCL_CONSUMER)
-GST_ELEMENT_REGISTER_DEFINE (cvclredact, "cvclredact", GST_RANK_NONE, gst_cvcl_redact_get_type ())
+CVCL_DEFINE_ELEMENT (cvclredact, "GstCvclRedact", GstCvclRedact)
 
 static void
-gst_cvcl_redact_reset (GstCvclConsumer *consumer)
+gst_cvcl_redact_reset (GstCvclFilter *filter)
 {
-  GstCvclRedact *self = GST_CVCL_REDACT (consumer);
+  GstCvclRedact *self = (GstCvclRedact *) filter;
 
   g_clear_pointer (&self->regions, cvcl_held_regions_free);
   self->warned = FALSE;
@@ -73,14 +68,15 @@ gst_cvcl_redact_reset (GstCvclConsumer *consumer)
 static void
 warn_of_no_result (GstCvclRedact *self, const gchar *label)
 {
-  g_autofree gchar *name = g_utf8_make_valid (label ? label : "any label", -1);
+  const gchar *source = cvcl_held_regions_get_debtor (self->regions);
+  g_autofree gchar *name = g_utf8_make_valid (source ? source : label ? label : "any label", -1);
 
   gst_element_message_full (GST_ELEMENT (self), GST_MESSAGE_WARNING, GST_STREAM_ERROR,
       GST_STREAM_ERROR_FAILED,
-      g_strdup_printf ("No result for %s has arrived, so whole frames are hidden. Put a detector "
+      g_strdup_printf ("No result %s %s has arrived, so whole frames are hidden. Put a detector "
                        "upstream, with no crop, flip or change of aspect after it. For a detector "
                        "whose empty frames carry no meta, set unanalysed=pass.",
-          name),
+          source ? "from" : "for", name),
       NULL, __FILE__, GST_FUNCTION, __LINE__);
   self->warned = TRUE;
 }
@@ -97,31 +93,52 @@ hide_boxes (GstVideoFrame *frame, const GArray *boxes, const Params *params)
   }
 }
 
-static gboolean
-gst_cvcl_redact_consume (GstCvclConsumer *consumer, GstBuffer *buffer, const GstVideoInfo *info,
-    gconstpointer data, GError **error)
+/* Interned, or NULL for all. */
+static const gchar *
+wanted_label (const Params *params)
 {
-  GstCvclRedact *self = GST_CVCL_REDACT (consumer);
+  return params->label && *params->label ? g_intern_string (params->label) : NULL;
+}
+
+/* A later cvclredact need not wait for results that have been dealt with here. */
+static void
+gst_cvcl_redact_announce (GstCvclFilter *filter, gconstpointer data, GArray *detectors)
+{
   const Params *params = data;
-  const gchar *label = params->label && *params->label ? params->label : NULL;
+  const gchar *label = wanted_label (params);
+
+  for (guint i = 0; params->unanalysed != UNANALYSED_PASS && i < detectors->len; i++) {
+    CvclAnnouncement *detector = &g_array_index (detectors, CvclAnnouncement, i);
+
+    detector->hidden |=
+        !label || (cvcl_labels_contain (detector->labels, label) && detector->labels->len == 1);
+  }
+}
+
+static gboolean
+gst_cvcl_redact_process (GstCvclFilter *filter, CvclJob *job, GError **error)
+{
+  GstCvclRedact *self = (GstCvclRedact *) filter;
+  const Params *params = job->params;
+  const gchar *label = wanted_label (params);
   gboolean hold = params->unanalysed == UNANALYSED_HOLD;
   GstVideoFrame frame;
 
-  if (self->regions && g_strcmp0 (label, cvcl_held_regions_get_label (self->regions)) != 0)
-    gst_cvcl_redact_reset (consumer);
+  if (self->regions && label != cvcl_held_regions_get_label (self->regions))
+    gst_cvcl_redact_reset (filter);
   if (!self->regions)
     self->regions = cvcl_held_regions_new (label);
 
-  CvclRegionsState state = cvcl_held_regions_update (self->regions, buffer);
+  CvclRegionsState state = cvcl_held_regions_update (self->regions, job->buffer, job->detectors);
   g_autoptr (GArray) boxes = cvcl_held_regions_list (self->regions, hold);
   gboolean whole = hold ? state == CVCL_REGIONS_UNKNOWN
                         : params->unanalysed == UNANALYSED_FILL && state != CVCL_REGIONS_CURRENT;
 
-  if (whole && hold && !self->warned)
+  if (whole && (hold || cvcl_held_regions_get_debtor (self->regions)) && !self->warned)
     warn_of_no_result (self, label);
   if (!whole && boxes->len == 0)
     return TRUE;
-  if (!cvcl_frame_map (&frame, info, buffer, GST_MAP_READWRITE, error))
+  if (!cvcl_frame_map (&frame, job->info, job->buffer, GST_MAP_READWRITE, error))
     return FALSE;
   if (whole)
     cvcl_hide (&frame, 0, 0, frame.info.width, frame.info.height, CVCL_HIDE_FILL);
@@ -132,18 +149,12 @@ gst_cvcl_redact_consume (GstCvclConsumer *consumer, GstBuffer *buffer, const Gst
 }
 
 static void
-gst_cvcl_redact_class_init (GstCvclRedactClass *klass)
+class_init (GstCvclFilterClass *klass)
 {
-  GstCvclConsumerClass *consumer_class = GST_CVCL_CONSUMER_CLASS (klass);
-
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Region redaction",
       "Filter/Effect/Video", "Pixelates, blurs or fills detected regions", CVCL_AUTHOR);
-  gst_cvcl_consumer_class_set_properties (consumer_class, &table);
-  consumer_class->consume = gst_cvcl_redact_consume;
-  consumer_class->reset = gst_cvcl_redact_reset;
-}
-
-static void
-gst_cvcl_redact_init (GstCvclRedact *self)
-{
+  gst_cvcl_filter_class_describe (klass, CVCL_NEEDS_PIXELS, &table, NULL);
+  klass->process = gst_cvcl_redact_process;
+  klass->announce = gst_cvcl_redact_announce;
+  klass->reset = gst_cvcl_redact_reset;
 }

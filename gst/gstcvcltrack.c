@@ -5,37 +5,31 @@
  *       videoconvert ! autovideosink
  */
 #include "elements.h"
-#include "output/gstcvclconsumer.h"
-#include "output/regions.h"
+#include "meta/regions.h"
 #include "vision/track/tracker.h"
 
 #define USUAL_FRAME_RATE 30
 
 static const CvclProperty properties[] = {
   CVCL_PROP_UINT (CvclTrackParams, max_age, "max-age",
-      "How many analysed frames without a detection a track lasts", 0, G_MAXINT, 10,
-      GST_PARAM_MUTABLE_PLAYING),
+      "How many analysed frames without a detection a track lasts", 0, G_MAXINT, 10, PLAYING),
   CVCL_PROP_UINT (CvclTrackParams, min_hits, "min-hits",
       "How many detections a track needs for an id; a younger one keeps its box", 1, G_MAXINT, 1,
-      GST_PARAM_MUTABLE_PLAYING),
+      PLAYING),
   CVCL_PROP_DOUBLE (CvclTrackParams, smoothing, "smoothing",
-      "From 0, for boxes as detected, to 1, for the steadiest", 0, 1, 0.5,
-      GST_PARAM_MUTABLE_PLAYING),
+      "From 0, for boxes as detected, to 1, for the steadiest", 0, 1, 0.5, PLAYING),
 };
 
 static const CvclPropertyTable table =
     CVCL_PROPERTY_TABLE ("cvcltrack", CvclTrackParams, properties);
 
-G_DECLARE_FINAL_TYPE (GstCvclTrack, gst_cvcl_track, GST, CVCL_TRACK, GstCvclConsumer)
-
-struct _GstCvclTrack {
-  GstCvclConsumer parent;
+typedef struct {
+  GstCvclFilter parent;
   CvclTracker *tracker;
   GstClockTime last_time;
-};
+} GstCvclTrack;
 
-G_DEFINE_TYPE (GstCvclTrack, gst_cvcl_track, GST_TYPE_CVCL_CONSUMER)
-GST_ELEMENT_REGISTER_DEFINE (cvcltrack, "cvcltrack", GST_RANK_NONE, gst_cvcl_track_get_type ())
+CVCL_DEFINE_ELEMENT (cvcltrack, "GstCvclTrack", GstCvclTrack)
 
 /* By timestamps, so that frames dropped upstream count; failing those, by the frame rate. */
 static gdouble
@@ -52,22 +46,23 @@ seconds_since_last (GstCvclTrack *self, GstBuffer *buffer, const GstVideoInfo *i
 }
 
 static gboolean
-gst_cvcl_track_consume (GstCvclConsumer *consumer, GstBuffer *buffer, const GstVideoInfo *info,
-    gconstpointer params, GError **error)
+gst_cvcl_track_process (GstCvclFilter *filter, CvclJob *job, GError **error)
 {
-  GstCvclTrack *self = GST_CVCL_TRACK (consumer);
-  g_autoptr (GPtrArray) results = cvcl_regions_collect (buffer, TRUE);
-  g_autoptr (GPtrArray) tracked = cvcl_tracker_update (self->tracker, results,
-      seconds_since_last (self, buffer, info), info->width, info->height, params, error);
+  GstCvclTrack *self = (GstCvclTrack *) filter;
+  g_autoptr (GPtrArray) results = cvcl_regions_collect (job->buffer, TRUE);
+  g_autoptr (GPtrArray) tracked = cvcl_tracker_update (self->tracker, results, job->detectors,
+      seconds_since_last (self, job->buffer, job->info), job->info->width, job->info->height,
+      job->params, error);
 
   return tracked &&
-      gst_buffer_replace_cvcl_objects (buffer, (GstCvclObjects **) tracked->pdata, tracked->len);
+      gst_buffer_replace_cvcl_objects (
+          job->buffer, (GstCvclObjects **) tracked->pdata, tracked->len);
 }
 
 static void
-gst_cvcl_track_reset (GstCvclConsumer *consumer)
+gst_cvcl_track_reset (GstCvclFilter *filter)
 {
-  GstCvclTrack *self = GST_CVCL_TRACK (consumer);
+  GstCvclTrack *self = (GstCvclTrack *) filter;
 
   if (self->tracker)
     cvcl_tracker_clear (self->tracker);
@@ -75,36 +70,33 @@ gst_cvcl_track_reset (GstCvclConsumer *consumer)
 }
 
 static gboolean
-gst_cvcl_track_start (GstBaseTransform *transform)
+gst_cvcl_track_configure (
+    GstCvclFilter *filter, CvclBatch *batch, gconstpointer params, GError **error)
 {
-  GST_CVCL_TRACK (transform)->tracker = cvcl_tracker_new ();
-  gst_cvcl_track_reset (GST_CVCL_CONSUMER (transform));
-  return TRUE;
-}
+  GstCvclTrack *self = (GstCvclTrack *) filter;
 
-static gboolean
-gst_cvcl_track_stop (GstBaseTransform *transform)
-{
-  g_clear_pointer (&GST_CVCL_TRACK (transform)->tracker, cvcl_tracker_free);
+  if (!self->tracker) {
+    self->tracker = cvcl_tracker_new ();
+    self->last_time = GST_CLOCK_TIME_NONE;
+  }
   return TRUE;
 }
 
 static void
-gst_cvcl_track_class_init (GstCvclTrackClass *klass)
+gst_cvcl_track_release (GstCvclFilter *filter)
 {
-  GstCvclConsumerClass *consumer_class = GST_CVCL_CONSUMER_CLASS (klass);
+  g_clear_pointer (&((GstCvclTrack *) filter)->tracker, cvcl_tracker_free);
+}
 
+static void
+class_init (GstCvclFilterClass *klass)
+{
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Object tracker",
       "Filter/Analyzer/Video", "Gives boxes stable ids, and predicts them between detections",
       CVCL_AUTHOR);
-  gst_cvcl_consumer_class_set_properties (consumer_class, &table);
-  GST_BASE_TRANSFORM_CLASS (klass)->start = gst_cvcl_track_start;
-  GST_BASE_TRANSFORM_CLASS (klass)->stop = gst_cvcl_track_stop;
-  consumer_class->consume = gst_cvcl_track_consume;
-  consumer_class->reset = gst_cvcl_track_reset;
-}
-
-static void
-gst_cvcl_track_init (GstCvclTrack *self)
-{
+  gst_cvcl_filter_class_describe (klass, CVCL_NEEDS_RESULTS, &table, NULL);
+  klass->configure = gst_cvcl_track_configure;
+  klass->process = gst_cvcl_track_process;
+  klass->reset = gst_cvcl_track_reset;
+  klass->release = gst_cvcl_track_release;
 }

@@ -2,12 +2,13 @@ plugin_sources = files(
   'base/context-sharing.c',
   'base/element.c',
   'base/gstcvclfilter.c',
-  'base/properties.c',
+  'base/orientation.c',
+  'base/search.c',
   'plugin.c',
 )
 plugin_deps = [internal_dep, gst_base_dep]
 
-foreach folder : ['match', 'icp', 'output']
+foreach folder : ['match', 'icp']
   subdir(folder)
 endforeach
 

@@ -1,6 +1,6 @@
 # Each entry is one OpenCL program: FOLDER/NAME.cl becomes cvcl_source_FOLDER_NAME.
 kernel_programs = []
-foreach folder : ['cascade', 'harris', 'icp', 'luma', 'match', 'primitives', 'sift']
+foreach folder : ['cascade', 'frame', 'harris', 'icp', 'match', 'primitives', 'sift']
   subdir(folder)
 endforeach
 

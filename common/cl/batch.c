@@ -91,11 +91,18 @@ wait_for_steps (CvclBatch *self)
 }
 
 gboolean
-cvcl_batch_flush (CvclBatch *self, GError **error)
+cvcl_batch_wait (CvclBatch *self)
 {
   wait_for_steps (self);
-  if (cvcl_batch_ok (self))
+  return cvcl_batch_ok (self);
+}
+
+gboolean
+cvcl_batch_flush (CvclBatch *self, GError **error)
+{
+  if (cvcl_batch_wait (self))
     return TRUE;
+  self->failures++;
   g_propagate_error (error, g_steal_pointer (&self->error));
   return FALSE;
 }

@@ -15,6 +15,7 @@ typedef struct {
 
   cl_command_queue queue;
   GError *error;
+  guint failures; /* flushes that reported an error */
   gboolean busy;
   gboolean profiling;
   GArray *watched;
@@ -26,6 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclBatch, cvcl_batch_free)
 
 /* Waits for all steps, also after an error, and leaves the batch ready for new work. */
 gboolean cvcl_batch_flush (CvclBatch *self, GError **error);
+
+/* Waits likewise, but keeps any error for the flush. Returns cvcl_batch_ok(). */
+gboolean cvcl_batch_wait (CvclBatch *self);
 
 static inline gboolean
 cvcl_batch_ok (const CvclBatch *self)

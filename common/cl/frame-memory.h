@@ -6,6 +6,7 @@
 #include "cl/mem.h"
 
 #define CVCL_FRAME_MEMORY_TYPE "CvclFrameMemory"
+#define CVCL_MAX_KEPT_VIEWS 8
 
 typedef struct {
   GstMemory parent;
@@ -18,6 +19,7 @@ typedef struct {
     gsize begin, end;
     cl_event arrival; /* NULL while the device's copy is stale */
   } sent[GST_VIDEO_MAX_PLANES];
+  GHashTable *views; /* GBytes to CvclMem: finished views of the pixels as they are now */
 } CvclFrameMemory;
 
 static inline CvclFrameMemory *

@@ -18,10 +18,11 @@ struct _GstCvclAllocator {
 G_DEFINE_TYPE (GstCvclAllocator, cvcl_allocator, GST_TYPE_ALLOCATOR)
 
 static void
-forget_uploads (CvclFrameMemory *memory)
+forget_device_side (CvclFrameMemory *memory)
 {
   for (guint plane = 0; plane < GST_VIDEO_MAX_PLANES; plane++)
     g_clear_pointer (&memory->sent[plane].arrival, clReleaseEvent);
+  g_hash_table_remove_all (memory->views);
 }
 
 static void
@@ -33,7 +34,7 @@ count_writer (GstMemory *part, const GstMapInfo *info, gint change)
     return;
   g_mutex_lock (&memory->lock);
   memory->writers += change;
-  forget_uploads (memory);
+  forget_device_side (memory);
   g_mutex_unlock (&memory->lock);
 }
 
@@ -70,7 +71,8 @@ cvcl_allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParams *
   g_autoptr (GError) error = NULL;
 
   g_mutex_lock (&self->lock);
-  g_autoptr (CvclMem) block = cvcl_shelf_take (self->shelf, self->context, max_size, &error);
+  g_autoptr (CvclMem) block =
+      cvcl_shelf_take (self->shelf, self->context, CVCL_MEM_MIRRORED, max_size, &error);
   g_mutex_unlock (&self->lock);
   /* Ordinary memory only costs speed, and a device that is really full fails the analysis. */
   if (!block || ((guintptr) block->host & params->align)) {
@@ -85,6 +87,8 @@ cvcl_allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParams *
   gst_memory_init (&memory->parent, params->flags, allocator, NULL, max_size, params->align,
       params->prefix, size);
   g_mutex_init (&memory->lock);
+  memory->views = g_hash_table_new_full (
+      g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, (GDestroyNotify) cvcl_mem_unref);
   memory->block = g_steal_pointer (&block);
   return &memory->parent;
 }
@@ -95,7 +99,8 @@ cvcl_allocator_free (GstAllocator *allocator, GstMemory *part)
   CvclFrameMemory *memory = (CvclFrameMemory *) part;
 
   if (memory->block) {
-    forget_uploads (memory);
+    forget_device_side (memory);
+    g_hash_table_unref (memory->views);
     g_mutex_clear (&memory->lock);
     cvcl_mem_unref (memory->block);
   }

@@ -113,7 +113,8 @@ cvcl_shelf_free (CvclShelf *shelf)
 }
 
 CvclMem *
-cvcl_shelf_take (CvclShelf *shelf, GstCvclContext *context, gsize size, GError **error)
+cvcl_shelf_take (
+    CvclShelf *shelf, GstCvclContext *context, CvclMemKind kind, gsize size, GError **error)
 {
   CvclMem *found = NULL;
   guint idle = 0;
@@ -129,7 +130,7 @@ cvcl_shelf_take (CvclShelf *shelf, GstCvclContext *context, gsize size, GError *
       found = block;
   }
   if (!found) {
-    found = cvcl_mem_new (context, CVCL_MEM_MIRRORED, size, error);
+    found = cvcl_mem_new (context, kind, size, error);
     if (!found)
       return NULL;
     g_ptr_array_add (shelf, found);

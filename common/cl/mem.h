@@ -38,5 +38,7 @@ typedef GPtrArray CvclShelf;
 CvclShelf *cvcl_shelf_new (void);
 void cvcl_shelf_free (CvclShelf *shelf); /* accepts NULL; blocks in use live on */
 
-/* A new reference to a mirrored block of at least `size` bytes that nobody else uses. */
-CvclMem *cvcl_shelf_take (CvclShelf *shelf, GstCvclContext *context, gsize size, GError **error);
+/* A new reference to a block of at least `size` bytes that nobody else uses. All the blocks of a
+ * shelf must be of one kind. */
+CvclMem *cvcl_shelf_take (
+    CvclShelf *shelf, GstCvclContext *context, CvclMemKind kind, gsize size, GError **error);

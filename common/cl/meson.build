@@ -8,7 +8,6 @@ internal_sources += files(
   'mem.c',
   'profile.c',
   'program.c',
-  'upload.c',
 )
 
 subdir('primitives')

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-#include "gstcvclresultmeta.h"
+#include "meta/follow.h"
 
 static const struct {
   const gchar *name;
@@ -264,8 +264,8 @@ gst_cvcl_features_get_descriptors (GstCvclFeatures *self, GError **error)
 }
 
 /* Points that leave the frame are kept, since descriptors and matches refer to them by index. */
-static gpointer
-features_follow (gpointer payload, const CvclGeometry *geometry)
+gpointer
+cvcl_features_follow (gpointer payload, const CvclGeometry *geometry)
 {
   GstCvclFeatures *old = payload;
   guint n_points;
@@ -286,49 +286,4 @@ features_follow (gpointer payload, const CvclGeometry *geometry)
   self->points = g_bytes_new_take (points, n_points * sizeof *points);
   self->descriptors = g_atomic_rc_box_acquire (old->descriptors);
   return self;
-}
-
-static CvclResultKind kind = {
-  .meta_name = "GstCvclFeaturesMeta",
-  .get_payload_type = gst_cvcl_features_get_type,
-  .follow = features_follow,
-};
-
-/**
- * gst_cvcl_features_meta_api_get_type:
- *
- * Returns: the API type of the meta that carries a #GstCvclFeatures
- */
-GType
-gst_cvcl_features_meta_api_get_type (void)
-{
-  return cvcl_result_meta_get_info (&kind)->api;
-}
-
-/**
- * gst_buffer_get_cvcl_features:
- * @buffer: a frame
- * @index: which result of this kind, counted from 0 in the order they were attached
- *
- * Returns: (transfer full) (nullable): the result, or %NULL if there is none at @index
- */
-GstCvclFeatures *
-gst_buffer_get_cvcl_features (GstBuffer *buffer, guint index)
-{
-  GstCvclFeatures *found = cvcl_result_meta_peek (buffer, &kind, index);
-
-  return found ? gst_cvcl_features_ref (found) : NULL;
-}
-
-/**
- * gst_buffer_add_cvcl_features_meta:
- * @buffer: a writable frame
- * @features: (transfer none): the result to attach
- *
- * Returns: whether it was attached
- */
-gboolean
-gst_buffer_add_cvcl_features_meta (GstBuffer *buffer, GstCvclFeatures *features)
-{
-  return cvcl_result_meta_add (buffer, &kind, features);
 }

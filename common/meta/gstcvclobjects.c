@@ -1,18 +1,10 @@
-#include "gstcvclobjects.h"
-
-#include "gstcvclanalytics.h"
-#include "gstcvclresultmeta.h"
-
 /**
  * GstCvclObjects:
  *
  * The boxes that one search found in a frame. Immutable, and usable from any thread.
  */
-struct _GstCvclObjects {
-  const gchar *analysed;
-  guint n_objects;
-  GstCvclObject objects[];
-};
+#include "meta/follow.h"
+#include "meta/objects-private.h"
 
 static GstCvclObject *
 object_copy (const GstCvclObject *object)
@@ -68,7 +60,7 @@ gst_cvcl_objects_ref (GstCvclObjects *self)
 void
 gst_cvcl_objects_unref (GstCvclObjects *self)
 {
-  g_atomic_rc_box_release (self);
+  g_atomic_rc_box_release_full (self, cvcl_objects_clear);
 }
 
 /**
@@ -83,28 +75,80 @@ gst_cvcl_objects_unref (GstCvclObjects *self)
 GstCvclObjects *
 gst_cvcl_objects_new (const gchar *analysed, const GstCvclObject *objects, guint n_objects)
 {
-  g_return_val_if_fail (objects || n_objects == 0, NULL);
+  return gst_cvcl_objects_new_full (
+      NULL, (const gchar *const[]){ analysed, NULL }, objects, n_objects, NULL, 0);
+}
 
-  GstCvclObjects *self = g_atomic_rc_box_alloc (sizeof *self + n_objects * sizeof *objects);
-  self->analysed = g_intern_string (analysed);
-  self->n_objects = n_objects;
-  for (guint i = 0; i < n_objects; i++) {
-    self->objects[i] = objects[i];
-    self->objects[i].label = g_intern_string (objects[i].label ? objects[i].label : "");
-  }
+/**
+ * gst_cvcl_objects_new_full:
+ * @source: (nullable): the name of the detector, distinct within its pipeline
+ * @labels: (array zero-terminated=1) (nullable): all that was searched for in this very frame
+ * @objects: (array length=n_objects) (nullable): the boxes, which are copied
+ * @n_objects: how many
+ * @landmarks: (array length=n_values) (nullable): x and y of the first object's landmarks, then of
+ *   the second's; all have equally many, and at most %GST_CVCL_MAX_LANDMARKS
+ * @n_values: how many numbers that is
+ *
+ * Returns: (transfer full): a new result
+ */
+GstCvclObjects *
+gst_cvcl_objects_new_full (const gchar *source, const gchar *const *labels,
+    const GstCvclObject *objects, guint n_objects, const gfloat *landmarks, guint n_values)
+{
+  guint each = n_objects ? n_values / n_objects : 0;
+
+  g_return_val_if_fail (objects || n_objects == 0, NULL);
+  g_return_val_if_fail (landmarks || n_values == 0, NULL);
+  g_return_val_if_fail (each * n_objects == n_values && each % 2 == 0, NULL);
+  g_return_val_if_fail (each <= 2 * GST_CVCL_MAX_LANDMARKS, NULL);
+
+  g_autoptr (GPtrArray) list = cvcl_labels_new (labels);
+  GstCvclObjects *self = cvcl_objects_begin (source, list);
+  for (guint i = 0; i < n_objects; i++)
+    cvcl_objects_append (self, &objects[i], each ? landmarks + (gsize) i * each : NULL, each);
   return self;
+}
+
+/**
+ * gst_cvcl_objects_get_source:
+ * @self: a result
+ *
+ * The source of an element's result is the element's name, with `#2` or the like added if a
+ * detector upstream has the same. Boxes that `cvcltrack` predicts keep their detector's.
+ *
+ * Returns: (transfer none) (nullable): the detector that the boxes come from
+ */
+const gchar *
+gst_cvcl_objects_get_source (GstCvclObjects *self)
+{
+  return self->source;
+}
+
+/**
+ * gst_cvcl_objects_get_labels:
+ * @self: a result
+ * @n_labels: (out): how many there are
+ *
+ * Returns: (array length=n_labels) (transfer none): all that was searched for in this very frame
+ */
+const gchar *const *
+gst_cvcl_objects_get_labels (GstCvclObjects *self, guint *n_labels)
+{
+  *n_labels = self->labels ? self->labels->len : 0;
+  return self->labels ? (const gchar *const *) self->labels->pdata : NULL;
 }
 
 /**
  * gst_cvcl_objects_get_analysed:
  * @self: a result
  *
- * Returns: (transfer none) (nullable): the label that was searched for in this very frame
+ * Returns: (transfer none) (nullable): the label that was searched for in this very frame; of
+ *   several, the first
  */
 const gchar *
 gst_cvcl_objects_get_analysed (GstCvclObjects *self)
 {
-  return self->analysed;
+  return self->labels ? self->labels->pdata[0] : NULL;
 }
 
 /**
@@ -117,20 +161,40 @@ gst_cvcl_objects_get_analysed (GstCvclObjects *self)
 const GstCvclObject *
 gst_cvcl_objects_get_objects (GstCvclObjects *self, guint *n_objects)
 {
-  *n_objects = self->n_objects;
-  return self->objects;
+  *n_objects = self->objects->len;
+  return (const GstCvclObject *) self->objects->data;
 }
 
-static gpointer
-objects_follow (gpointer payload, const CvclGeometry *geometry)
+/**
+ * gst_cvcl_objects_get_landmarks:
+ * @self: a result
+ * @index: which of its objects, counted from 0
+ * @n_values: (out): twice the number of landmarks
+ *
+ * Returns: (array length=n_values) (transfer none): x and y of each landmark, with pixel centres at
+ *   integers
+ */
+const gfloat *
+gst_cvcl_objects_get_landmarks (GstCvclObjects *self, guint index, guint *n_values)
 {
-  const GstCvclObjects *old = payload;
-  GstCvclObjects *self = gst_cvcl_objects_new (old->analysed, old->objects, old->n_objects);
+  *n_values = 0;
+  g_return_val_if_fail (index < self->objects->len, NULL);
 
-  self->n_objects = 0;
-  for (guint i = 0; i < old->n_objects; i++) {
-    GstCvclObject object = old->objects[i];
+  guint begin = index ? g_array_index (self->landmark_ends, guint, index - 1) : 0;
+  *n_values = g_array_index (self->landmark_ends, guint, index) - begin;
+  return *n_values ? &g_array_index (self->landmarks, gfloat, begin) : NULL;
+}
+
+gpointer
+cvcl_objects_follow (gpointer payload, const CvclGeometry *geometry)
+{
+  GstCvclObjects *old = payload, *self = cvcl_objects_begin_like (old);
+
+  for (guint i = 0; i < old->objects->len; i++) {
+    GstCvclObject object = *cvcl_objects_at (old, i);
     GstVideoRectangle box = { object.x, object.y, object.width, object.height };
+    guint n_values;
+    const gfloat *landmarks = gst_cvcl_objects_get_landmarks (old, i, &n_values);
 
     if (!cvcl_geometry_move_box (geometry, &box))
       continue;
@@ -138,205 +202,10 @@ objects_follow (gpointer payload, const CvclGeometry *geometry)
     object.y = box.y;
     object.width = box.w;
     object.height = box.h;
-    self->objects[self->n_objects++] = object;
+
+    gfloat *moved = cvcl_objects_append (self, &object, landmarks, n_values);
+    for (guint v = 0; v < n_values; v += 2)
+      cvcl_geometry_move_point (geometry, &moved[v], &moved[v + 1]);
   }
   return self;
-}
-
-typedef GstVideoRegionOfInterestMeta Region;
-
-static Region *
-next_region (GstBuffer *buffer, gpointer *state)
-{
-  return (Region *) gst_buffer_iterate_meta_filtered (
-      buffer, state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE);
-}
-
-/* Adds each object's id to a table, with the quark of its label. */
-static void
-list_objects (const GstCvclObjects *self, GHashTable *labels)
-{
-  for (guint i = 0; i < self->n_objects; i++)
-    g_hash_table_insert (labels, GINT_TO_POINTER (self->objects[i].id),
-        GUINT_TO_POINTER (g_quark_from_string (self->objects[i].label)));
-}
-
-/* Takes one region for each entry of the table, since another detector may use the same id. */
-static gboolean
-remove_listed_region (GstBuffer *buffer, GstMeta **meta, gpointer labels)
-{
-  if ((*meta)->info->api != GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
-    return TRUE;
-
-  const Region *region = (Region *) *meta;
-  GQuark label = GPOINTER_TO_UINT (g_hash_table_lookup (labels, GINT_TO_POINTER (region->id)));
-  if (label && label == region->roi_type) {
-    g_hash_table_remove (labels, GINT_TO_POINTER (region->id));
-    *meta = NULL;
-  }
-  return TRUE;
-}
-
-/* A region follows any scaling, and so lands in the wrong place when borders are added. Ours come
- * before their result in a buffer, so they have been copied by now and can be taken off again. */
-static void
-objects_abandon (gpointer payload, GstBuffer *to)
-{
-  g_autoptr (GHashTable) labels = g_hash_table_new (NULL, NULL);
-
-  list_objects (payload, labels);
-  gst_buffer_foreach_meta (to, remove_listed_region, labels);
-}
-
-static CvclResultKind kind = {
-  .meta_name = "GstCvclObjectsMeta",
-  .get_payload_type = gst_cvcl_objects_get_type,
-  .follow = objects_follow,
-  .abandon = objects_abandon,
-};
-
-/**
- * gst_cvcl_objects_meta_api_get_type:
- *
- * Returns: the API type of the meta that carries a #GstCvclObjects
- */
-GType
-gst_cvcl_objects_meta_api_get_type (void)
-{
-  return cvcl_result_meta_get_info (&kind)->api;
-}
-
-/**
- * gst_buffer_get_cvcl_objects:
- * @buffer: a frame
- * @index: which result of this kind, counted from 0 in the order they were attached
- *
- * Returns: (transfer full) (nullable): the result, or %NULL if there is none at @index
- */
-GstCvclObjects *
-gst_buffer_get_cvcl_objects (GstBuffer *buffer, guint index)
-{
-  GstCvclObjects *found = cvcl_result_meta_peek (buffer, &kind, index);
-
-  return found ? gst_cvcl_objects_ref (found) : NULL;
-}
-
-/* The frame's regions by id; of two with the same id, the first. */
-static GHashTable *
-regions_by_id (GstBuffer *buffer)
-{
-  GHashTable *regions = g_hash_table_new (NULL, NULL);
-  gpointer state = NULL;
-  Region *region;
-
-  while ((region = next_region (buffer, &state)))
-    if (!g_hash_table_contains (regions, GINT_TO_POINTER (region->id)))
-      g_hash_table_insert (regions, GINT_TO_POINTER (region->id), region);
-  return regions;
-}
-
-/* A region's coordinates are unsigned, so it leaves out what is above or left of the frame. */
-static void
-describe_region (Region *region, const GstCvclObject *object)
-{
-  region->id = object->id;
-  region->parent_id = object->parent;
-  region->roi_type = g_quark_from_string (object->label);
-  region->x = MAX (object->x, 0);
-  region->y = MAX (object->y, 0);
-  region->w = MAX ((gint64) object->width + MIN (object->x, 0), 0);
-  region->h = MAX ((gint64) object->height + MIN (object->y, 0), 0);
-}
-
-/* With `reuse`, an object takes over the region that has its id. */
-static void
-attach_results (GstBuffer *buffer, GstCvclObjects **results, guint n_results, gboolean reuse)
-{
-  g_autoptr (GHashTable) regions = regions_by_id (buffer);
-  g_autoptr (GHashTable) given = g_hash_table_new (NULL, NULL);
-  gint next = 1;
-
-  for (guint r = 0; r < n_results; r++)
-    list_objects (results[r], given);
-  for (guint r = 0; r < n_results; r++) {
-    g_autoptr (GstCvclObjects) numbered =
-        gst_cvcl_objects_new (results[r]->analysed, results[r]->objects, results[r]->n_objects);
-
-    for (guint i = 0; i < numbered->n_objects; i++) {
-      GstCvclObject *object = &numbered->objects[i];
-
-      for (; object->id == 0; next++)
-        if (!g_hash_table_contains (regions, GINT_TO_POINTER (next)) &&
-            !g_hash_table_contains (given, GINT_TO_POINTER (next)))
-          object->id = next;
-
-      Region *region = reuse ? g_hash_table_lookup (regions, GINT_TO_POINTER (object->id)) : NULL;
-      if (!region)
-        region = gst_buffer_add_video_region_of_interest_meta_id (buffer, 0, 0, 0, 0, 0);
-      describe_region (region, object);
-    }
-    cvcl_result_meta_add (buffer, &kind, numbered);
-    cvcl_analytics_add (buffer, numbered);
-  }
-}
-
-/**
- * gst_buffer_add_cvcl_objects_meta:
- * @buffer: a writable frame
- * @objects: (transfer none): the result to attach
- *
- * Also attaches a #GstVideoRegionOfInterestMeta for each object. An object whose id is 0 gets one
- * that no other region of the frame has; read the result back from the buffer to see it.
- *
- * Returns: whether it was attached
- */
-gboolean
-gst_buffer_add_cvcl_objects_meta (GstBuffer *buffer, GstCvclObjects *objects)
-{
-  g_return_val_if_fail (GST_IS_BUFFER (buffer) && gst_buffer_is_writable (buffer), FALSE);
-  g_return_val_if_fail (objects, FALSE);
-
-  attach_results (buffer, &objects, 1, FALSE);
-  return TRUE;
-}
-
-static gboolean
-remove_result (GstBuffer *buffer, GstMeta **meta, gpointer unused)
-{
-  if ((*meta)->info->api == gst_cvcl_objects_meta_api_get_type ())
-    *meta = NULL;
-  return TRUE;
-}
-
-/**
- * gst_buffer_replace_cvcl_objects:
- * @buffer: a writable frame
- * @results: (array length=n_results) (nullable) (transfer none): what the frame is to carry
- * @n_results: how many; 0 removes all
- *
- * Replaces all the frame's #GstCvclObjects, to filter or change boxes. An object whose id names a
- * #GstVideoRegionOfInterestMeta of the frame updates that region, which keeps its parameters; any
- * other gets a new one. The regions of objects that are gone are removed. Their GstAnalytics
- * detections stay, since GStreamer has no way to remove one.
- *
- * Returns: whether they were replaced
- */
-gboolean
-gst_buffer_replace_cvcl_objects (GstBuffer *buffer, GstCvclObjects **results, guint n_results)
-{
-  g_return_val_if_fail (GST_IS_BUFFER (buffer) && gst_buffer_is_writable (buffer), FALSE);
-  g_return_val_if_fail (results || n_results == 0, FALSE);
-
-  g_autoptr (GHashTable) gone = g_hash_table_new (NULL, NULL);
-  const GstCvclObjects *old;
-
-  for (guint r = 0; (old = cvcl_result_meta_peek (buffer, &kind, r)); r++)
-    list_objects (old, gone);
-  for (guint r = 0; r < n_results; r++)
-    for (guint i = 0; i < results[r]->n_objects; i++)
-      g_hash_table_remove (gone, GINT_TO_POINTER (results[r]->objects[i].id));
-  gst_buffer_foreach_meta (buffer, remove_listed_region, gone);
-  gst_buffer_foreach_meta (buffer, remove_result, NULL);
-  attach_results (buffer, results, n_results, TRUE);
-  return TRUE;
 }

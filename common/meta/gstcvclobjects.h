@@ -40,6 +40,13 @@ GType gst_cvcl_object_get_type (void);
 GstCvclObject *gst_cvcl_object_new (
     const gchar *label, gint x, gint y, gint width, gint height, gdouble confidence);
 
+/**
+ * GST_CVCL_MAX_LANDMARKS:
+ *
+ * The most landmarks that one object can have.
+ */
+#define GST_CVCL_MAX_LANDMARKS 1024
+
 typedef struct _GstCvclObjects GstCvclObjects;
 
 #define GST_TYPE_CVCL_OBJECTS (gst_cvcl_objects_get_type ())
@@ -53,10 +60,16 @@ gboolean gst_buffer_add_cvcl_objects_meta (GstBuffer *buffer, GstCvclObjects *ob
 gboolean gst_buffer_replace_cvcl_objects (
     GstBuffer *buffer, GstCvclObjects **results, guint n_results);
 GstCvclObjects *gst_buffer_get_cvcl_objects (GstBuffer *buffer, guint index);
+GstCvclObjects *gst_buffer_get_cvcl_removed_objects (GstBuffer *buffer, guint index);
 
 GstCvclObjects *gst_cvcl_objects_new (
     const gchar *analysed, const GstCvclObject *objects, guint n_objects);
+GstCvclObjects *gst_cvcl_objects_new_full (const gchar *source, const gchar *const *labels,
+    const GstCvclObject *objects, guint n_objects, const gfloat *landmarks, guint n_values);
+const gchar *gst_cvcl_objects_get_source (GstCvclObjects *self);
+const gchar *const *gst_cvcl_objects_get_labels (GstCvclObjects *self, guint *n_labels);
 const gchar *gst_cvcl_objects_get_analysed (GstCvclObjects *self);
 const GstCvclObject *gst_cvcl_objects_get_objects (GstCvclObjects *self, guint *n_objects);
+const gfloat *gst_cvcl_objects_get_landmarks (GstCvclObjects *self, guint index, guint *n_values);
 
 G_END_DECLS

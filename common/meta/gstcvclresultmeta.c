@@ -1,6 +1,5 @@
 #include "gstcvclresultmeta.h"
 
-#include "gstcvclobjects.h"
 #include "meta/wire.h"
 
 typedef struct {
@@ -58,13 +57,12 @@ result_meta_serialize (const GstMeta *meta, GstByteArrayInterface *data, guint8 
   const CvclResultMeta *self = (const CvclResultMeta *) meta;
   g_autoptr (GError) error = NULL;
   g_autoptr (GBytes) bytes =
-      cvcl_wire_write (self->kind->get_payload_type (), self->payload, &error);
+      cvcl_wire_write (self->kind->get_payload_type (), self->payload, version, &error);
 
   if (!bytes) {
     GST_ERROR ("%s", error->message);
     return FALSE;
   }
-  *version = CVCL_WIRE_VERSION;
   return gst_byte_array_interface_append_data (
       data, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes));
 }
@@ -84,10 +82,8 @@ result_meta_deserialize (
     GST_ERROR ("%s", error->message);
     return NULL;
   }
-  /* GStreamer serializes neither ROI nor analytics meta, so objects bring theirs back. */
-  gboolean added = type == GST_TYPE_CVCL_OBJECTS
-      ? gst_buffer_add_cvcl_objects_meta (buffer, payload)
-      : cvcl_result_meta_add (buffer, kind, payload);
+  gboolean added = kind->restore ? kind->restore (buffer, payload)
+                                 : cvcl_result_meta_add (buffer, kind, payload);
   g_boxed_free (type, payload);
   while (added && (meta = gst_buffer_iterate_meta_filtered (buffer, &state, info->api)))
     last = meta;

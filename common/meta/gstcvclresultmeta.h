@@ -1,4 +1,4 @@
-/* The one GstMeta implementation behind the four kinds of result. Not installed, and not exported.
+/* The one GstMeta implementation behind every kind of result. Not installed, and not exported.
  */
 #pragma once
 
@@ -11,6 +11,8 @@ typedef struct {
   gpointer (*follow) (gpointer payload, const CvclGeometry *geometry);
   /* Optional: the result cannot follow onto this frame. */
   void (*abandon) (gpointer payload, GstBuffer *to);
+  /* Optional: attaches a payload that has arrived from another process. */
+  gboolean (*restore) (GstBuffer *buffer, gpointer payload);
 
   const GstMetaInfo *info; /* set on first use */
 } CvclResultKind;

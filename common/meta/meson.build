@@ -1,7 +1,9 @@
 public_sources += files(
   'gstcvclfeatures.c',
   'gstcvclmatches.c',
+  'gstcvclmetas.c',
   'gstcvclobjects.c',
+  'gstcvclobjectsmeta.c',
   'gstcvclpose.c',
 )
 public_headers += files(
@@ -11,7 +13,18 @@ public_headers += files(
   'gstcvclpose.h',
 )
 library_sources += files('gstcvclresultmeta.c')
-internal_sources += files('features-private.c', 'geometry.c', 'wire-io.c', 'wire.c')
+internal_sources += files(
+  'announcement.c',
+  'features-private.c',
+  'geometry.c',
+  'held-regions.c',
+  'json.c',
+  'objects-private.c',
+  'regions.c',
+  'results-json.c',
+  'wire-io.c',
+  'wire.c',
+)
 
 # Part of GStreamer from 1.24 on.
 gst_analytics_dep = dependency('gstreamer-analytics-1.0', include_type: 'system',

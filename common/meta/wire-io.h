@@ -16,6 +16,7 @@ typedef struct {
   const guint8 *data;
   gsize left;
   const gchar *fault;
+  guint version; /* of the layout */
 } CvclReader;
 
 /* Notes `fault` unless `condition` holds. FALSE once there is any fault. */

@@ -5,8 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "cvcl.h"
+#include "gstcvclmatches.h"
+#include "gstcvclpose.h"
 #include "meta/features-private.h"
+#include "meta/objects-private.h"
 #include "meta/wire-io.h"
 
 #define MAX_COORDINATE (1 << 29)
@@ -16,6 +18,7 @@
 /* The fewest bytes that each takes. */
 #define OBJECT_SIZE 48
 #define PAIR_SIZE 36
+#define TEXT_SIZE 4
 
 static gboolean
 is_finished (CvclReader *in)
@@ -28,6 +31,66 @@ take_doubles (CvclReader *in, gdouble *values, guint count)
 {
   for (guint i = 0; i < count; i++)
     values[i] = cvcl_take_f64 (in);
+}
+
+static guint
+objects_version (gpointer result)
+{
+  const GstCvclObjects *self = result;
+
+  return self->source || self->landmarks->len > 0 || (self->labels && self->labels->len > 1) ? 2
+                                                                                             : 1;
+}
+
+/* What version 2 adds at the end. */
+static void
+write_object_details (GByteArray *out, GstCvclObjects *result)
+{
+  guint n_labels, n_values;
+  const gchar *const *labels = gst_cvcl_objects_get_labels (result, &n_labels);
+
+  cvcl_put_text (out, result->source);
+  cvcl_put_u32 (out, MAX (n_labels, 1) - 1);
+  for (guint i = 1; i < n_labels; i++)
+    cvcl_put_text (out, labels[i]);
+  for (guint i = 0; i < result->objects->len; i++) {
+    const gfloat *landmarks = gst_cvcl_objects_get_landmarks (result, i, &n_values);
+
+    cvcl_put_u32 (out, n_values / 2);
+    cvcl_put_array (out, landmarks, n_values, sizeof *landmarks);
+  }
+}
+
+/* Reads the rest of a result whose first label and objects have been read. */
+static gpointer
+read_object_details (
+    CvclReader *in, const gchar *analysed, const GstCvclObject *objects, guint n_objects)
+{
+  g_autofree gchar *source = cvcl_take_text (in);
+  guint n_further = cvcl_take_count (in, TEXT_SIZE);
+  g_auto (GStrv) labels = g_new0 (gchar *, n_further + 2);
+  g_autofree guint *n_values = g_new0 (guint, n_objects);
+  g_autoptr (GArray) values = g_array_sized_new (FALSE, FALSE, sizeof (gfloat), 1);
+
+  labels[0] = g_strdup (analysed);
+  for (guint i = 1; i <= n_further && cvcl_require (in, labels[i - 1] != NULL, "a label is absent");
+       i++)
+    labels[i] = cvcl_take_text (in);
+  cvcl_require (in, n_further == 0 || labels[n_further], "a label is absent");
+  for (guint i = 0; i < n_objects && !in->fault; i++) {
+    n_values[i] = 2 * cvcl_take_u32 (in, GST_CVCL_MAX_LANDMARKS);
+    for (guint v = 0; v < n_values[i]; v++)
+      g_array_append_vals (values, &(gfloat){ cvcl_take_f32 (in) }, 1);
+  }
+  cvcl_require (in, source || n_further > 0 || values->len > 0, "it holds nothing of its version");
+  if (!is_finished (in))
+    return NULL;
+
+  g_autoptr (GPtrArray) list = cvcl_labels_new ((const gchar *const *) labels);
+  GstCvclObjects *result = cvcl_objects_begin (source, list);
+  for (guint i = 0, at = 0; i < n_objects; at += n_values[i++])
+    cvcl_objects_append (result, &objects[i], &g_array_index (values, gfloat, at), n_values[i]);
+  return result;
 }
 
 static gboolean
@@ -47,6 +110,8 @@ write_objects (GByteArray *out, gpointer result, GError **error)
     cvcl_put_f64 (out, o->confidence);
     cvcl_put_text (out, o->label);
   }
+  if (objects_version (result) > 1)
+    write_object_details (out, result);
   return TRUE;
 }
 
@@ -77,6 +142,8 @@ read_objects (CvclReader *in)
     cvcl_require (in, o->label != NULL, "an object has no label");
     cvcl_require (in, g_hash_table_add (ids, GINT_TO_POINTER (o->id)), "two objects share an id");
   }
+  if (in->version > 1)
+    return read_object_details (in, analysed, objects, n_objects);
   return is_finished (in) ? gst_cvcl_objects_new (analysed, objects, n_objects) : NULL;
 }
 
@@ -329,16 +396,18 @@ typedef struct {
   GType (*get_type) (void);
   gboolean (*write) (GByteArray *out, gpointer result, GError **error);
   gpointer (*read) (CvclReader *in);
+  guint newest;
+  guint (*version_of) (gpointer result); /* NULL while there is one version */
 } Codec;
 
 static const Codec *
 codec_for (GType type)
 {
   static const Codec codecs[] = {
-    { gst_cvcl_objects_get_type, write_objects, read_objects },
-    { gst_cvcl_features_get_type, write_features, read_features },
-    { gst_cvcl_matches_get_type, write_matches, read_matches },
-    { gst_cvcl_pose_get_type, write_pose, read_pose },
+    { gst_cvcl_objects_get_type, write_objects, read_objects, 2, objects_version },
+    { gst_cvcl_features_get_type, write_features, read_features, 1, NULL },
+    { gst_cvcl_matches_get_type, write_matches, read_matches, 1, NULL },
+    { gst_cvcl_pose_get_type, write_pose, read_pose, 1, NULL },
   };
 
   for (guint i = 0; i < G_N_ELEMENTS (codecs); i++)
@@ -348,11 +417,13 @@ codec_for (GType type)
 }
 
 GBytes *
-cvcl_wire_write (GType type, gpointer result, GError **error)
+cvcl_wire_write (GType type, gpointer result, guint8 *version, GError **error)
 {
+  const Codec *codec = codec_for (type);
   g_autoptr (GByteArray) out = g_byte_array_new ();
 
-  if (!codec_for (type)->write (out, result, error))
+  *version = codec->version_of ? codec->version_of (result) : 1;
+  if (!codec->write (out, result, error))
     return NULL;
   return g_byte_array_free_to_bytes (g_steal_pointer (&out));
 }
@@ -360,9 +431,10 @@ cvcl_wire_write (GType type, gpointer result, GError **error)
 gpointer
 cvcl_wire_read (GType type, const guint8 *data, gsize size, guint version, GError **error)
 {
-  CvclReader in = { data, size, NULL };
+  CvclReader in = { data, size, NULL, version };
 
-  cvcl_require (&in, version == CVCL_WIRE_VERSION, "its format has another version");
+  cvcl_require (
+      &in, version >= 1 && version <= codec_for (type)->newest, "its format has another version");
 
   gpointer result = codec_for (type)->read (&in);
   if (!result)

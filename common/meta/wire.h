@@ -3,11 +3,12 @@
 
 #include "cl/errors.h"
 
-#define CVCL_WIRE_VERSION 1
+/* The newest version of any result's layout. */
+#define CVCL_WIRE_VERSION 2
 
-/* `type` is the boxed type of one of the four results. Fails only if descriptors cannot be fetched
- * from the device. */
-GBytes *cvcl_wire_write (GType type, gpointer result, GError **error);
+/* `type` is the boxed type of a result. Writes the oldest version that holds all of it. Fails only
+ * if descriptors cannot be fetched from the device. */
+GBytes *cvcl_wire_write (GType type, gpointer result, guint8 *version, GError **error);
 
 /* A new result, or NULL unless the bytes are exactly one valid result. They may come from anywhere:
  * time and memory are linear in `size`. */

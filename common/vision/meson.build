@@ -1,3 +1,3 @@
-foreach folder : ['cascade', 'harris', 'homography', 'icp', 'luma', 'match', 'sift', 'track']
+foreach folder : ['cascade', 'detector', 'faces', 'harris', 'homography', 'icp', 'match', 'sift', 'track']
   subdir(folder)
 endforeach

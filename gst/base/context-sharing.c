@@ -127,6 +127,17 @@ cvcl_element_acquire_context (GstElement *element, const gchar *choice, GError *
   return context;
 }
 
+GstCvclContext *
+cvcl_element_get_context (GstElement *element)
+{
+  GST_OBJECT_LOCK (element);
+  GstCvclContext *context = g_object_get_data (G_OBJECT (element), CONTEXT_KEY);
+  if (context)
+    gst_object_ref (context);
+  GST_OBJECT_UNLOCK (element);
+  return context;
+}
+
 void
 cvcl_element_release_context (GstElement *element)
 {
@@ -145,10 +156,8 @@ cvcl_element_answer_context_query (GstElement *element, GstQuery *query)
       !g_str_equal (type, GST_CVCL_CONTEXT_TYPE))
     return FALSE;
 
-  GST_OBJECT_LOCK (element);
-  GstCvclContext *context = g_object_get_data (G_OBJECT (element), CONTEXT_KEY);
+  g_autoptr (GstCvclContext) context = cvcl_element_get_context (element);
   g_autoptr (GstContext) answer = context ? wrap_context (context) : NULL;
-  GST_OBJECT_UNLOCK (element);
   if (answer)
     gst_query_set_context (query, answer);
   return answer != NULL;

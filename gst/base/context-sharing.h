@@ -6,13 +6,12 @@
 
 #include "cl/context.h"
 
-#define CVCL_DEVICE_BLURB \
-  "OpenCL device: auto, gpu, cpu, gpu:1, or part of a device's name (unset: GST_CVCL_DEVICE, " \
-  "else auto)"
-
 /* Returns a new reference. Call it when starting, without the object lock. */
 GstCvclContext *cvcl_element_acquire_context (
     GstElement *element, const gchar *device, GError **error);
+
+/* A new reference, or NULL while the element is stopped. Thread-safe. */
+GstCvclContext *cvcl_element_get_context (GstElement *element);
 
 /* Call it when stopping. */
 void cvcl_element_release_context (GstElement *element);

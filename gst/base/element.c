@@ -1,17 +1,91 @@
 #include "base/element.h"
 
+#include "base/context-sharing.h"
 #include "gstcvclbufferpool.h"
+#include "vision/detector/properties.h"
+
+/* Ends the walk upstream in a pipeline with a loop or very many branches. */
+#define MAX_PADS 1024
+
+typedef struct {
+  const gchar *device;
+  guint interval;
+} DeviceParams;
+
+static const CvclProperty device_properties[] = {
+  CVCL_PROP_STRING (DeviceParams, device, "device",
+      "OpenCL device: auto, gpu, cpu, gpu:1, or part of a device's name (unset: GST_CVCL_DEVICE, "
+      "else auto)",
+      NULL, GST_PARAM_MUTABLE_READY),
+  CVCL_PROP_UINT (DeviceParams, interval, "interval",
+      "Analyse every Nth frame; the others pass without results", 1, G_MAXINT, 1, PLAYING),
+};
+
+static const CvclPropertyTable device_table =
+    CVCL_PROPERTY_TABLE ("cvcldevice", DeviceParams, device_properties);
 
 void
-cvcl_element_class_add_video_pads (gpointer element_class)
+cvcl_element_class_install_device (gpointer element_class)
 {
-  static GstStaticPadTemplate sink = GST_STATIC_PAD_TEMPLATE (
-      "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS (CVCL_VIDEO_CAPS));
-  static GstStaticPadTemplate src = GST_STATIC_PAD_TEMPLATE (
-      "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (CVCL_VIDEO_CAPS));
+  cvcl_properties_install (element_class, &device_table);
+  cvcl_element_class_install_device_name (element_class);
+}
 
-  gst_element_class_add_static_pad_template (element_class, &sink);
-  gst_element_class_add_static_pad_template (element_class, &src);
+CvclBatch *
+cvcl_element_open_device (gpointer element, GError **error)
+{
+  g_autoptr (CvclSettings) settings = cvcl_settings_get (element, &device_table);
+  g_autoptr (GstCvclContext) context = cvcl_element_acquire_context (
+      element, ((const DeviceParams *) settings->params)->device, error);
+
+  return context ? cvcl_batch_new (context, error) : NULL;
+}
+
+guint
+cvcl_element_get_interval (gpointer element)
+{
+  g_autoptr (CvclSettings) settings = cvcl_settings_get (element, &device_table);
+
+  return ((const DeviceParams *) settings->params)->interval;
+}
+
+void
+cvcl_element_class_add_video_pads (gpointer element_class, const gchar *description)
+{
+  g_autoptr (GstCaps) caps = gst_caps_from_string (description);
+
+  gst_element_class_add_pad_template (
+      element_class, gst_pad_template_new ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
+  gst_element_class_add_pad_template (
+      element_class, gst_pad_template_new ("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+}
+
+static void
+queue_pad (const GValue *item, gpointer pads)
+{
+  g_queue_push_tail (pads, g_value_dup_object (item));
+}
+
+GPtrArray *
+cvcl_pad_list_upstream (GstPad *pad)
+{
+  GPtrArray *elements = g_ptr_array_new_with_free_func (gst_object_unref);
+  GQueue pads = G_QUEUE_INIT;
+
+  g_queue_push_tail (&pads, gst_object_ref (pad));
+  for (guint visited = 0; pads.length > 0 && visited < MAX_PADS; visited++) {
+    g_autoptr (GstPad) sink = g_queue_pop_head (&pads);
+    g_autoptr (GstPad) source = gst_pad_get_peer (sink);
+    GstElement *element = source ? gst_pad_get_parent_element (source) : NULL;
+    g_autoptr (GstIterator) inputs = source ? gst_pad_iterate_internal_links (source) : NULL;
+
+    if (element)
+      g_ptr_array_add (elements, element);
+    if (inputs)
+      gst_iterator_foreach (inputs, queue_pad, &pads);
+  }
+  g_queue_clear_full (&pads, gst_object_unref);
+  return elements;
 }
 
 GstFlowReturn
@@ -50,8 +124,9 @@ cvcl_allocation_refuse_crop_meta (GstQuery *query)
 }
 
 void
-cvcl_allocation_offer_pool (GstQuery *query, GstCvclContext *context)
+cvcl_allocation_offer_pool (GstQuery *query, GstElement *element)
 {
+  g_autoptr (GstCvclContext) context = cvcl_element_get_context (element);
   g_autoptr (GstBufferPool) first = NULL;
   guint first_size = 0, min = 0, max = 0;
   gboolean had_pools = gst_query_get_n_allocation_pools (query) > 0;
@@ -59,7 +134,7 @@ cvcl_allocation_offer_pool (GstQuery *query, GstCvclContext *context)
   GstVideoInfo info;
 
   gst_query_parse_allocation (query, &caps, NULL);
-  if (!caps || !gst_video_info_from_caps (&info, caps) ||
+  if (!context || !caps || !gst_video_info_from_caps (&info, caps) ||
       MAX (info.width, info.height) > CVCL_MAX_FRAME_SIDE)
     return;
   if (had_pools)

@@ -1,60 +1,83 @@
 #include "base/gstcvclfilter.h"
 
 #include "base/context-sharing.h"
-
-typedef struct {
-  const gchar *device;
-  guint interval;
-} CommonParams;
-
-static const CvclProperty common_properties[] = {
-  CVCL_PROP_STRING (
-      CommonParams, device, "device", CVCL_DEVICE_BLURB, NULL, GST_PARAM_MUTABLE_READY),
-  CVCL_PROP_UINT (CommonParams, interval, "interval",
-      "Analyse every Nth frame; the others pass without results", 1, G_MAXINT, 1,
-      GST_PARAM_MUTABLE_PLAYING),
-};
-
-static const CvclPropertyTable common_table =
-    CVCL_PROPERTY_TABLE ("cvclfilter", CommonParams, common_properties);
+#include "base/orientation.h"
+#include "base/search.h"
 
 typedef struct {
   CvclBatch *batch;
-  CvclLuma *luma;
+  CvclFrame *frame;
+  CvclDetector detector;
   CvclSettings *settings; /* what the subclass is configured for */
+
   GstVideoInfo info;
   guint since_analysed; /* frames, counting the analysed one; 0 if the next is the first */
+  CvclOrientation orientation;
+  GArray *heard; /* announcements */
+  gboolean announced; /* whether downstream has had a list from this element */
+  gint stale; /* atomic: whether that list is out of date */
+  const gchar *source; /* as announced, like the interval */
+  guint interval;
 } GstCvclFilterPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (GstCvclFilter, gst_cvcl_filter, GST_TYPE_BASE_TRANSFORM)
 
 #define PRIVATE(self) \
   ((GstCvclFilterPrivate *) gst_cvcl_filter_get_instance_private (GST_CVCL_FILTER (self)))
+#define CLASS(self) GST_CVCL_FILTER_GET_CLASS (self)
+#define PARENT GST_BASE_TRANSFORM_CLASS (gst_cvcl_filter_parent_class)
+#undef GST_CAT_DEFAULT
+#define GST_CAT_DEFAULT CLASS (self)->debug
+
+static gboolean
+finds_objects (const GstCvclFilterClass *klass)
+{
+  return klass->algorithm && klass->algorithm->get_labels;
+}
 
 static gboolean
 follow_properties (GstCvclFilter *self, GError **error)
 {
-  GstCvclFilterClass *klass = GST_CVCL_FILTER_GET_CLASS (self);
+  GstCvclFilterClass *klass = CLASS (self);
   GstCvclFilterPrivate *priv = PRIVATE (self);
-  g_autoptr (CvclSettings) settings = cvcl_settings_get (self, klass->table);
+  g_autoptr (CvclSettings) settings = klass->table ? cvcl_settings_get (self, klass->table) : NULL;
 
+  if (klass->algorithm && !cvcl_detector_follow (&priv->detector, self, error))
+    return FALSE;
   if (settings == priv->settings)
     return TRUE;
+  GST_DEBUG_OBJECT (
+      self, "configuring for %" GST_PTR_FORMAT, settings ? settings->structure : NULL);
   g_clear_pointer (&priv->settings, cvcl_settings_unref);
-  if (klass->configure && !klass->configure (self, priv->batch, settings->params, error))
+  if (settings && klass->configure &&
+      !klass->configure (self, priv->batch, settings->params, error))
     return FALSE;
   priv->settings = g_steal_pointer (&settings);
   return TRUE;
 }
 
 static void
-reset (GstCvclFilter *self)
+reset (GstCvclFilter *self, const gchar *cause)
 {
-  GstCvclFilterClass *klass = GST_CVCL_FILTER_GET_CLASS (self);
-
+  GST_DEBUG_OBJECT (self, "forgetting earlier frames, on %s", cause);
   PRIVATE (self)->since_analysed = 0;
-  if (klass->reset)
-    klass->reset (self);
+  if (CLASS (self)->reset)
+    CLASS (self)->reset (self);
+}
+
+static gboolean
+start (GstCvclFilter *self, GError **error)
+{
+  GstCvclFilterClass *klass = CLASS (self);
+  GstCvclFilterPrivate *priv = PRIVATE (self);
+
+  if (klass->needs & CVCL_NEEDS_DEVICE && !(priv->batch = cvcl_element_open_device (self, error)))
+    return FALSE;
+  if (klass->needs == (CVCL_NEEDS_DEVICE | CVCL_NEEDS_PIXELS))
+    priv->frame = cvcl_frame_new (priv->batch);
+  priv->detector = (CvclDetector){ .algorithm = klass->algorithm, .batch = priv->batch };
+  GST_INFO_OBJECT (self, "starting on %s", priv->batch ? priv->batch->device->name : "the host");
+  return follow_properties (self, error) && (!priv->batch || cvcl_batch_flush (priv->batch, error));
 }
 
 static void
@@ -62,30 +85,17 @@ stop (GstCvclFilter *self)
 {
   GstCvclFilterPrivate *priv = PRIVATE (self);
 
-  if (priv->batch)
-    cvcl_batch_flush (priv->batch, NULL);
-  GST_CVCL_FILTER_GET_CLASS (self)->release (self);
+  g_clear_pointer (&priv->frame, cvcl_frame_free);
+  reset (self, "stopping");
+  if (CLASS (self)->release)
+    CLASS (self)->release (self);
+  cvcl_detector_clear (&priv->detector);
   g_clear_pointer (&priv->settings, cvcl_settings_unref);
-  g_clear_pointer (&priv->luma, cvcl_luma_free);
   g_clear_pointer (&priv->batch, cvcl_batch_free);
   cvcl_element_release_context (GST_ELEMENT (self));
-}
-
-static gboolean
-open_device (GstCvclFilter *self, GError **error)
-{
-  GstCvclFilterPrivate *priv = PRIVATE (self);
-  g_autoptr (CvclSettings) common = cvcl_settings_get (self, &common_table);
-  const CommonParams *params = common->params;
-  g_autoptr (GstCvclContext) context =
-      cvcl_element_acquire_context (GST_ELEMENT (self), params->device, error);
-
-  priv->batch = context ? cvcl_batch_new (context, error) : NULL;
-  if (!priv->batch)
-    return FALSE;
-  priv->luma = cvcl_luma_new (priv->batch);
-  priv->since_analysed = 0;
-  return TRUE;
+  g_array_set_size (priv->heard, 0);
+  priv->orientation = (CvclOrientation){ 0 };
+  priv->announced = FALSE;
 }
 
 /* GstBaseTransform's start() runs when the sink pad already accepts frames, which is too late for
@@ -96,105 +106,180 @@ gst_cvcl_filter_change_state (GstElement *element, GstStateChange transition)
   GstCvclFilter *self = GST_CVCL_FILTER (element);
   gboolean starting = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
   g_autoptr (GError) error = NULL;
+  GstStateChangeReturn result = starting && !start (self, &error)
+      ? GST_STATE_CHANGE_FAILURE
+      : GST_ELEMENT_CLASS (gst_cvcl_filter_parent_class)->change_state (element, transition);
 
-  if (starting &&
-      !(open_device (self, &error) && follow_properties (self, &error) &&
-          cvcl_batch_flush (PRIVATE (self)->batch, &error))) {
-    stop (self);
-    cvcl_element_post_error (self, error);
-    return GST_STATE_CHANGE_FAILURE;
-  }
-
-  GstStateChangeReturn result =
-      GST_ELEMENT_CLASS (gst_cvcl_filter_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
-      (starting && result == GST_STATE_CHANGE_FAILURE))
+      (starting && result == GST_STATE_CHANGE_FAILURE)) {
+    GST_PAD_STREAM_LOCK (GST_BASE_TRANSFORM_SINK_PAD (self));
     stop (self);
+    GST_PAD_STREAM_UNLOCK (GST_BASE_TRANSFORM_SINK_PAD (self));
+  }
+  if (error)
+    cvcl_element_post_error (self, error);
   return result;
 }
 
 static gboolean
-gst_cvcl_filter_set_caps (GstBaseTransform *transform, GstCaps *in, GstCaps *out)
+gst_cvcl_filter_set_caps (GstBaseTransform *self, GstCaps *in, GstCaps *out)
 {
-  reset (GST_CVCL_FILTER (transform));
-  return gst_video_info_from_caps (&PRIVATE (transform)->info, in);
-}
+  GstCvclFilterPrivate *priv = PRIVATE (self);
+  GstVideoInfo info;
 
-static gboolean
-gst_cvcl_filter_sink_event (GstBaseTransform *transform, GstEvent *event)
-{
-  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
-    reset (GST_CVCL_FILTER (transform));
-  return GST_BASE_TRANSFORM_CLASS (gst_cvcl_filter_parent_class)->sink_event (transform, event);
-}
-
-static gboolean
-gst_cvcl_filter_query (GstBaseTransform *transform, GstPadDirection direction, GstQuery *query)
-{
-  return cvcl_element_answer_context_query (GST_ELEMENT (transform), query) ||
-      GST_BASE_TRANSFORM_CLASS (gst_cvcl_filter_parent_class)->query (transform, direction, query);
-}
-
-/* Buffers go on downstream as they are, so its answer stands, GstVideoMeta included. */
-static gboolean
-gst_cvcl_filter_propose_allocation (GstBaseTransform *transform, GstQuery *decided, GstQuery *query)
-{
-  gst_pad_peer_query (GST_BASE_TRANSFORM_SRC_PAD (transform), query);
-  cvcl_allocation_refuse_crop_meta (query);
-  if (!GST_CVCL_FILTER_GET_CLASS (transform)->ignores_pixels)
-    cvcl_allocation_offer_pool (query, PRIVATE (transform)->batch->context);
+  GST_DEBUG_OBJECT (self, "receiving %" GST_PTR_FORMAT, in);
+  if (!gst_video_info_from_caps (&info, in))
+    return FALSE;
+  if (info.width != priv->info.width ||
+      GST_VIDEO_INFO_FIELD_HEIGHT (&info) != GST_VIDEO_INFO_FIELD_HEIGHT (&priv->info))
+    reset (GST_CVCL_FILTER (self), "a new frame size");
+  priv->info = info;
+  priv->since_analysed = 0;
   return TRUE;
 }
 
 static gboolean
-is_due (GstCvclFilter *self)
+gst_cvcl_filter_sink_event (GstBaseTransform *self, GstEvent *event)
 {
-  g_autoptr (CvclSettings) common = cvcl_settings_get (self, &common_table);
   GstCvclFilterPrivate *priv = PRIVATE (self);
+  GstEventType type = GST_EVENT_TYPE (event);
+  gboolean announcement = cvcl_announcements_read (priv->heard, event);
 
-  if (priv->since_analysed >= ((const CommonParams *) common->params)->interval)
-    priv->since_analysed = 0;
-  return priv->since_analysed++ == 0;
+  if (type == GST_EVENT_STREAM_START)
+    g_array_set_size (priv->heard, 0);
+  if (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP)
+    reset (GST_CVCL_FILTER (self), GST_EVENT_TYPE_NAME (event));
+  if (type == GST_EVENT_STREAM_START || announcement)
+    g_atomic_int_set (&priv->stale, TRUE);
+  cvcl_orientation_note (&priv->orientation, event);
+  if (!announcement)
+    return PARENT->sink_event (self, event);
+  gst_event_unref (event);
+  return TRUE;
 }
 
 static gboolean
-analyse (GstCvclFilter *self, GstBuffer *buffer, GError **error)
+gst_cvcl_filter_query (GstBaseTransform *self, GstPadDirection direction, GstQuery *query)
 {
-  GstCvclFilterClass *klass = GST_CVCL_FILTER_GET_CLASS (self);
-  GstCvclFilterPrivate *priv = PRIVATE (self);
-  CvclFrame frame = { buffer, &priv->info, NULL, priv->settings->params,
-    priv->settings->structure };
-  GstVideoFrame pixels;
-  CvclImage luma;
+  return cvcl_element_answer_context_query (GST_ELEMENT (self), query) ||
+      PARENT->query (self, direction, query);
+}
 
-  if (!klass->ignores_pixels) {
-    if (!cvcl_frame_map (&pixels, &priv->info, buffer, GST_MAP_READ, error))
+/* Buffers go on downstream as they are, so its answer stands, GstVideoMeta included. */
+static gboolean
+gst_cvcl_filter_propose_allocation (GstBaseTransform *self, GstQuery *decided, GstQuery *query)
+{
+  gst_pad_peer_query (self->srcpad, query);
+  cvcl_allocation_refuse_crop_meta (query);
+  if (CLASS (self)->needs & CVCL_NEEDS_PIXELS)
+    cvcl_allocation_offer_pool (query, GST_ELEMENT (self));
+  return TRUE;
+}
+
+/* Passes on the detectors upstream, with what this element changes about them. */
+static void
+announce (GstCvclFilter *self)
+{
+  GstCvclFilterPrivate *priv = PRIVATE (self);
+  g_autoptr (GArray) detectors = cvcl_announcements_new ();
+
+  for (guint i = 0; i < priv->heard->len; i++)
+    cvcl_announcements_add (detectors, &g_array_index (priv->heard, CvclAnnouncement, i));
+  if (finds_objects (CLASS (self)))
+    priv->source =
+        cvcl_search_announce (GST_ELEMENT (self), &priv->detector, priv->interval, detectors);
+  if (CLASS (self)->announce)
+    CLASS (self)->announce (self, priv->settings->params, detectors);
+  priv->announced |= detectors->len > 0;
+  if (priv->announced)
+    gst_pad_push_event (GST_BASE_TRANSFORM_SRC_PAD (self), cvcl_announcements_to_event (detectors));
+}
+
+static gboolean
+detect (GstCvclFilter *self, CvclJob *job, GError **error)
+{
+  GstCvclFilterPrivate *priv = PRIVATE (self);
+
+  if (finds_objects (CLASS (self)))
+    return cvcl_search_run (GST_ELEMENT (self), &priv->detector, priv->source, job->frame,
+        job->buffer, &job->objects, error);
+
+  g_autoptr (GstCvclFeatures) features =
+      cvcl_detector_run (&priv->detector, job->frame, NULL, NULL, error);
+  return features && gst_buffer_add_cvcl_features_meta (job->buffer, features);
+}
+
+static gboolean
+process (GstCvclFilter *self, GstBuffer *buffer, GError **error)
+{
+  GstCvclFilterClass *klass = CLASS (self);
+  GstCvclFilterPrivate *priv = PRIVATE (self);
+  CvclJob job = { buffer, &priv->info, priv->frame, priv->settings ? priv->settings->params : NULL,
+    priv->heard, NULL };
+
+  if (job.frame) {
+    job.frame->orientation =
+        cvcl_orientation_get (&priv->orientation, GST_BASE_TRANSFORM_SINK_PAD (self));
+    if (!cvcl_frame_open (job.frame, buffer, job.info, error))
       return FALSE;
-    luma = cvcl_luma_convert (priv->luma, &pixels);
-    frame.luma = &luma;
   }
 
-  gboolean ok = (cvcl_batch_ok (priv->batch) || cvcl_batch_flush (priv->batch, error)) &&
-      klass->analyse (self, &frame, error);
+  gboolean ok = (!klass->algorithm || detect (self, &job, error)) &&
+      (!klass->process || klass->process (self, &job, error));
   /* Free unless the subclass left early, when the upload may still be reading the pixels. */
-  ok &= cvcl_batch_flush (priv->batch, ok ? error : NULL);
-  if (frame.luma)
-    gst_video_frame_unmap (&pixels);
-  frame.luma = NULL;
-  return ok && (!klass->finish || klass->finish (self, &frame, error));
+  if (job.frame)
+    ok &= cvcl_frame_close (job.frame, ok ? error : NULL);
+  else if (priv->batch)
+    ok &= cvcl_batch_flush (priv->batch, ok ? error : NULL);
+  g_clear_pointer (&job.objects, gst_cvcl_objects_unref);
+  GST_LOG_OBJECT (self, "%s the frame at %" GST_TIME_FORMAT, ok ? "finished" : "failed on",
+      GST_TIME_ARGS (buffer->pts));
+  return ok;
 }
 
 static GstFlowReturn
 gst_cvcl_filter_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 {
   GstCvclFilter *self = GST_CVCL_FILTER (transform);
+  GstCvclFilterPrivate *priv = PRIVATE (self);
+  gboolean stale = g_atomic_int_compare_and_exchange (&priv->stale, TRUE, FALSE);
+  guint interval = priv->batch ? cvcl_element_get_interval (self) : 1;
   g_autoptr (GError) error = NULL;
 
-  if (GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size (buffer) == 0)
-    return GST_FLOW_OK;
-  if (is_due (self) && !(follow_properties (self, &error) && analyse (self, buffer, &error)))
+  if (!follow_properties (self, &error))
     return cvcl_element_post_error (self, error);
-  return GST_FLOW_OK;
+  if (stale || interval != priv->interval) {
+    priv->interval = interval;
+    announce (self);
+  }
+  if (!cvcl_buffer_has_pixels (buffer) || !cvcl_is_due (interval, &priv->since_analysed))
+    return GST_FLOW_OK;
+  return process (self, buffer, &error) ? GST_FLOW_OK : cvcl_element_post_error (self, error);
+}
+
+/* Any property may change what there is to announce. */
+static void
+gst_cvcl_filter_notify (GObject *self, GParamSpec *spec)
+{
+  g_atomic_int_set (&PRIVATE (self)->stale, TRUE);
+}
+
+static void
+gst_cvcl_filter_constructed (GObject *self)
+{
+  G_OBJECT_CLASS (gst_cvcl_filter_parent_class)->constructed (self);
+  /* A frame dropped after its analysis would take its results with it, after they were paid for. */
+  if (CLASS (self)->needs & CVCL_NEEDS_DEVICE)
+    gst_base_transform_set_qos_enabled (GST_BASE_TRANSFORM (self), TRUE);
+  if (finds_objects (CLASS (self)))
+    cvcl_search_withdraw_on_unlink (GST_BASE_TRANSFORM_SRC_PAD (self));
+}
+
+static void
+gst_cvcl_filter_finalize (GObject *self)
+{
+  g_array_unref (PRIVATE (self)->heard);
+  G_OBJECT_CLASS (gst_cvcl_filter_parent_class)->finalize (self);
 }
 
 static void
@@ -202,9 +287,9 @@ gst_cvcl_filter_class_init (GstCvclFilterClass *klass)
 {
   GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS (klass);
 
-  cvcl_properties_install (klass, &common_table);
-  cvcl_element_class_install_device_name (klass);
-  cvcl_element_class_add_video_pads (klass);
+  G_OBJECT_CLASS (klass)->notify = gst_cvcl_filter_notify;
+  G_OBJECT_CLASS (klass)->constructed = gst_cvcl_filter_constructed;
+  G_OBJECT_CLASS (klass)->finalize = gst_cvcl_filter_finalize;
   GST_ELEMENT_CLASS (klass)->change_state = gst_cvcl_filter_change_state;
   transform_class->set_caps = gst_cvcl_filter_set_caps;
   transform_class->sink_event = gst_cvcl_filter_sink_event;
@@ -216,13 +301,44 @@ gst_cvcl_filter_class_init (GstCvclFilterClass *klass)
 static void
 gst_cvcl_filter_init (GstCvclFilter *self)
 {
-  gst_base_transform_set_qos_enabled (GST_BASE_TRANSFORM (self), TRUE);
+  PRIVATE (self)->heard = cvcl_announcements_new ();
+  PRIVATE (self)->stale = TRUE;
   gst_base_transform_set_gap_aware (GST_BASE_TRANSFORM (self), TRUE);
 }
 
 void
-gst_cvcl_filter_class_set_properties (GstCvclFilterClass *klass, const CvclPropertyTable *table)
+gst_cvcl_filter_class_describe (GstCvclFilterClass *klass, CvclNeeds needs,
+    const CvclPropertyTable *table, const CvclAlgorithm *algorithm)
 {
+  klass->needs = needs;
   klass->table = table;
-  cvcl_properties_install (klass, table);
+  klass->algorithm = algorithm;
+  GST_DEBUG_CATEGORY_INIT (klass->debug, (table ? table : algorithm->table)->name, 0,
+      gst_element_class_get_metadata (GST_ELEMENT_CLASS (klass), GST_ELEMENT_METADATA_LONGNAME));
+  cvcl_element_class_add_video_pads (
+      klass, needs & CVCL_NEEDS_PIXELS ? CVCL_VIDEO_CAPS : CVCL_ANY_VIDEO_CAPS);
+  if (table)
+    cvcl_properties_install (klass, table);
+  if (algorithm)
+    cvcl_properties_install (klass, algorithm->table);
+  if (finds_objects (klass))
+    cvcl_properties_install (klass, &cvcl_search_table);
+  if (needs & CVCL_NEEDS_DEVICE)
+    cvcl_element_class_install_device (klass);
+}
+
+void
+gst_cvcl_filter_post (GstCvclFilter *self, GstBuffer *buffer, GstStructure *message)
+{
+  const GstSegment *segment = &GST_BASE_TRANSFORM (self)->segment;
+  gboolean timed = segment->format == GST_FORMAT_TIME;
+  GstClockTime pts = GST_BUFFER_PTS (buffer);
+
+  gst_structure_set (message, "timestamp", G_TYPE_UINT64, pts, "stream-time", G_TYPE_UINT64,
+      timed ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, pts) : GST_CLOCK_TIME_NONE,
+      "running-time", G_TYPE_UINT64,
+      timed ? gst_segment_to_running_time (segment, GST_FORMAT_TIME, pts) : GST_CLOCK_TIME_NONE,
+      NULL);
+  gst_element_post_message (
+      GST_ELEMENT (self), gst_message_new_element (GST_OBJECT (self), message));
 }

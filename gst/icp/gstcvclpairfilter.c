@@ -1,9 +1,9 @@
 #include "icp/gstcvclpairfilter.h"
 
 #include "base/context-sharing.h"
-#include "base/properties.h"
 #include "icp/junction.h"
 #include "icp/lateness.h"
+#include "vision/detector/properties.h"
 
 /* So many colour frames in a row without depth earn a warning. */
 #define MAX_UNPAIRED 100
@@ -256,7 +256,7 @@ answer_allocation_query (GstCvclPairFilter *self, GstPad *pad, GstQuery *query)
   if (cvcl_junction_is_sent (&priv->junction, pad))
     gst_pad_peer_query (priv->src, query);
   cvcl_allocation_refuse_crop_meta (query);
-  cvcl_allocation_offer_pool (query, priv->context);
+  cvcl_allocation_offer_pool (query, GST_ELEMENT (self));
 }
 
 static gboolean
@@ -401,7 +401,6 @@ gst_cvcl_pair_filter_class_init (GstCvclPairFilterClass *klass)
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
 
   cvcl_properties_install (klass, &table);
-  cvcl_element_class_install_device_name (klass);
   gst_element_class_add_static_pad_template (element_class, &depth_template);
   gst_element_class_add_static_pad_template (element_class, &color_template);
   gst_element_class_add_static_pad_template (element_class, &src_template);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cl/upload.h"
+#include "frame/map.h"
 
 /* Enough for a file's type, and for a JPEG's Exif segment. */
 #define HEAD_SIZE (1 << 17)

@@ -122,7 +122,7 @@ restore_scale (CvclView *view, GstSample *reduced)
 }
 
 static gboolean
-describe (CvclReference *reference, CvclDescriber *describer, CvclBatch *batch, gint max_side,
+describe (CvclReference *reference, GstCvclDetector *describer, CvclBatch *batch, gint max_side,
     GError **error)
 {
   CvclView *view = &reference->view;
@@ -132,7 +132,8 @@ describe (CvclReference *reference, CvclDescriber *describer, CvclBatch *batch, 
   if (!picture)
     return FALSE;
 
-  g_autoptr (GstCvclFeatures) features = cvcl_describer_run (describer, picture, error);
+  g_autoptr (GstCvclFeatures) features =
+      gst_cvcl_detector_find_features_in_sample (describer, picture, error);
   cvcl_view_clear (view);
   if (!features || !cvcl_view_set_copy (view, batch, features, error)) {
     g_prefix_error (error, "Cannot describe the reference %s. ", reference->path);
@@ -148,7 +149,6 @@ cvcl_references_describe (CvclReferences *self, GstPad *pad, CvclBatch *batch,
 {
   const GstStructure *settings = gst_cvcl_features_get_settings (features);
   gint max_side = MAX (side, MIN_REDUCED_SIDE);
-  g_autofree gchar *device = NULL;
 
   if (!settings)
     return cvcl_fail (error, SETTINGS,
@@ -160,9 +160,7 @@ cvcl_references_describe (CvclReferences *self, GstPad *pad, CvclBatch *batch,
     return TRUE;
 
   gst_clear_structure (&self->settings);
-  g_object_get (GST_PAD_PARENT (pad), "device", &device, NULL);
-  g_autoptr (CvclDescriber) describer =
-      cvcl_describer_new (settings, batch->context, device, error);
+  g_autoptr (GstCvclDetector) describer = cvcl_describer_new (settings, batch->context, error);
   if (!describer)
     return FALSE;
   for (guint i = 0, total = 0; i < self->all->len; i++) {

@@ -7,37 +7,18 @@
 /* A queue or QoS may drop the frames that a detector with an interval analysed. This many of its
  * intervals may pass before the first features arrive. */
 #define PATIENCE 100
-/* Ends the walk upstream in a pipeline with a loop or very many branches. */
-#define MAX_PADS 1024
-
-static void
-queue_pad (const GValue *item, gpointer pads)
-{
-  g_queue_push_tail (pads, g_value_dup_object (item));
-}
 
 /* The longest `interval` among our elements that feed the pad. */
 static guint
 longest_interval (GstPad *pad)
 {
-  GQueue pads = G_QUEUE_INIT;
+  g_autoptr (GPtrArray) upstream = cvcl_pad_list_upstream (pad);
   guint longest = 1;
 
-  g_queue_push_tail (&pads, gst_object_ref (pad));
-  for (guint visited = 0; pads.length > 0 && visited < MAX_PADS; visited++) {
-    g_autoptr (GstPad) sink = g_queue_pop_head (&pads);
-    g_autoptr (GstPad) source = gst_pad_get_peer (sink);
-    g_autoptr (GstElement) element = source ? gst_pad_get_parent_element (source) : NULL;
-    g_autoptr (GstIterator) inputs = source ? gst_pad_iterate_internal_links (source) : NULL;
-    guint interval = 1;
-
-    if (GST_IS_CVCL_FILTER (element))
-      g_object_get (element, "interval", &interval, NULL);
-    longest = MAX (longest, interval);
-    if (inputs)
-      gst_iterator_foreach (inputs, queue_pad, &pads);
-  }
-  g_queue_clear_full (&pads, gst_object_unref);
+  for (guint i = 0; i < upstream->len; i++)
+    if (GST_IS_CVCL_FILTER (upstream->pdata[i]) &&
+        GST_CVCL_FILTER_GET_CLASS (upstream->pdata[i])->needs & CVCL_NEEDS_DEVICE)
+      longest = MAX (longest, cvcl_element_get_interval (upstream->pdata[i]));
   return longest;
 }
 

@@ -1,24 +1,16 @@
 /* Photogeometric ICP; see common/vision/icp/landmarks.c. A landmark is a CvclLandmark, read here as
  * a float8. */
 
+#include "kernels/frame/color.h"
 #include "kernels/icp/landmarks-cover.h"
 #include "kernels/icp/landmarks-solve.h"
-
-INLINE float
-read_component (__global const uchar *plane, CvclIcpComponent c, int x, int y)
-{
-  __global const uchar *at =
-      plane + (c.offset + (y >> c.y_shift) * c.stride + (x >> c.x_shift) * c.pixel_stride);
-
-  return (at[c.low] | at[c.high] << 8) >> c.shift & c.mask;
-}
 
 /* Takes the landmarks from a frame: at 640x480, columns 65 + 4 i and rows 49 + 3 j. The planes of
  * the three colour components may be null. Grid: one item per landmark. */
 __kernel void
 landmarks_sample (__global const uchar *depth, CvclIcpDepth format, CvclIcpCamera camera,
     __global const uchar *first, __global const uchar *second, __global const uchar *third,
-    CvclIcpColor color, __global float8 *landmarks)
+    CvclColorLayout color, __global float8 *landmarks)
 {
   int i = get_global_id (0), cell = i / CVCL_LANDMARK_CELL_SIZE;
   int x = (65 + 4 * (cell % 16 * 8 + i % 8)) * camera.width / 640;
@@ -29,18 +21,8 @@ landmarks_sample (__global const uchar *depth, CvclIcpDepth format, CvclIcpCamer
   float8 landmark = (float8) ((x - camera.cx) * z / camera.fx, (y - camera.cy) * z / camera.fy, z,
       value >= format.nearest && value <= format.farthest, 0, 0, 0, 0);
 
-  if (first) {
-    float4 stored = (float4) (read_component (first, color.component[0], x, y),
-        read_component (second, color.component[1], x, y),
-        read_component (third, color.component[2], x, y), 1);
-    float rgb[3];
-
-#pragma unroll
-    for (int c = 0; c < 3; c++)
-      rgb[c] = stored.x * color.to_rgb[c][0] + stored.y * color.to_rgb[c][1] +
-          stored.z * color.to_rgb[c][2] + color.to_rgb[c][3];
-    landmark.s456 = clamp ((float3) (rgb[0], rgb[1], rgb[2]), 0.0f, 1.0f);
-  }
+  if (first)
+    landmark.s456 = frame_to_rgb (&color, frame_read (first, second, third, &color, x, y));
   landmarks[i] = landmark;
 }
 

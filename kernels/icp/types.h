@@ -151,15 +151,4 @@ typedef struct {
   int max_iterations, weighted, use_svd, estimate_scale;
 } CvclLandmarkJob;
 
-/* Where one component of a colour frame is. */
-typedef struct {
-  int offset, stride, pixel_stride, x_shift, y_shift;
-  int low, high, shift, mask; /* value = (byte[low] | byte[high] << 8) >> shift & mask */
-} CvclIcpComponent;
-
-typedef struct {
-  CvclIcpComponent component[3];
-  float to_rgb[3][4];
-} CvclIcpColor;
-
 #endif

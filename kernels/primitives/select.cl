@@ -183,8 +183,12 @@ __kernel GROUP_SIZE (1, 1) void select_radix (__global ulong *keys, __global con
     uint count_index, uint capacity, __global ulong *spare, uint limit, __global ulong *sorted)
 {
   uint count = min (counts[count_index], capacity);
-  uint places[DIGITS][1 << DIGIT_BITS] = { { 0 } };
+  uint places[DIGITS][1 << DIGIT_BITS];
 
+  /* An initialiser would take Mesa's compiler over a minute. */
+  for (uint digit = 0; digit < DIGITS; digit++)
+    for (uint value = 0; value < 1 << DIGIT_BITS; value++)
+      places[digit][value] = 0;
   for (size_t i = 0; i < count; i++) {
     ulong key = keys[i];
 

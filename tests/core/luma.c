@@ -1,8 +1,7 @@
 /* Luma from every format, against GStreamer's own unpacking; and how frames reach the device. */
-#include "vision/luma/luma.h"
-
 #include <math.h>
 
+#include "frame/frame.h"
 #include "support/support.h"
 
 static TestImage *
@@ -10,18 +9,16 @@ device_luma (const GstVideoInfo *info, GstBuffer *buffer)
 {
   g_autoptr (GError) error = NULL;
   g_autoptr (CvclBatch) batch = cvcl_batch_new (test_context (), NULL);
-  g_autoptr (CvclLuma) converter = cvcl_luma_new (batch);
+  g_autoptr (CvclFrame) frame = cvcl_frame_new (batch);
   TestImage *image = test_image_new (info->width, info->height, 0);
-  GstVideoFrame frame;
 
-  g_assert_true (cvcl_frame_map (&frame, info, buffer, GST_MAP_READ, NULL));
-  CvclImage luma = cvcl_luma_convert (converter, &frame);
+  g_assert_true (cvcl_frame_open (frame, buffer, info, NULL));
+  CvclImage luma = cvcl_frame_get_luma (frame);
   g_assert_cmpint (luma.stride % 4, ==, 0);
   for (gsize y = 0; y < (gsize) luma.height; y++)
     cvcl_batch_read (batch, luma.mem, y * luma.stride, luma.width, image->pixels + y * luma.width);
-  cvcl_batch_flush (batch, &error);
+  cvcl_frame_close (frame, &error);
   g_assert_no_error (error);
-  gst_video_frame_unmap (&frame);
   return image;
 }
 

@@ -1,4 +1,6 @@
 c_tests += {
+  'context': {'sources': files('context.c')},
+  'detectors': {'sources': files('detectors.c')},
   'luma': {'sources': files('luma.c'), 'kernels': true},
+  'views': {'sources': files('views.c')},
 }
-c_tests += {'context': {'sources': files('context.c')}}

@@ -62,7 +62,8 @@ wire_example (Kind kind)
   gpointer (*const make[]) (
       void) = { example_objects, example_features, example_matches, example_pose };
   gpointer result = make[kind]();
-  GBytes *bytes = cvcl_wire_write (wire_type (kind), result, NULL);
+  guint8 version;
+  GBytes *bytes = cvcl_wire_write (wire_type (kind), result, &version, NULL);
 
   g_boxed_free (wire_type (kind), result);
   return bytes;
@@ -88,21 +89,33 @@ attach_and_scale (Kind kind, gpointer result)
           gst_video_meta_transform_scale_get_quark (), &(GstVideoMetaTransform){ &in, &out }));
 }
 
-gboolean
-wire_check (Kind kind, const guint8 *data, gsize size)
+static gboolean
+check_version (Kind kind, const guint8 *data, gsize size, guint version)
 {
+  guint8 written;
   g_autoptr (GError) error = NULL;
-  gpointer result = cvcl_wire_read (wire_type (kind), data, size, CVCL_WIRE_VERSION, &error);
+  gpointer result = cvcl_wire_read (wire_type (kind), data, size, version, &error);
 
   if (!result) {
     g_assert_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_BAD_INPUT);
     return FALSE;
   }
 
-  g_autoptr (GBytes) again = cvcl_wire_write (wire_type (kind), result, &error);
+  g_autoptr (GBytes) again = cvcl_wire_write (wire_type (kind), result, &written, &error);
   g_assert_no_error (error);
+  g_assert_cmpuint (written, ==, version);
   g_assert_cmpmem (g_bytes_get_data (again, NULL), g_bytes_get_size (again), data, size);
   attach_and_scale (kind, result);
   g_boxed_free (wire_type (kind), result);
   return TRUE;
+}
+
+gboolean
+wire_check (Kind kind, const guint8 *data, gsize size)
+{
+  gboolean accepted = FALSE;
+
+  for (guint version = 1; version <= CVCL_WIRE_VERSION; version++)
+    accepted |= check_version (kind, data, size, version);
+  return accepted;
 }

@@ -87,7 +87,7 @@ test_wrong_size_or_version (void)
       g_assert_false (wire_check (kind, cut, size));
     }
     g_byte_array_append (bytes, &(guint8){ 0 }, 1);
-    assert_refused (kind, bytes, CVCL_WIRE_VERSION, "bytes after its end");
+    assert_refused (kind, bytes, 1, "bytes after its end");
   }
 }
 
@@ -136,7 +136,7 @@ test_bad_values (void)
 
     g_test_message ("kind %d, offset %u", cases[i].kind, cases[i].offset);
     memcpy (bytes->data + cases[i].offset, patch->data, patch->len);
-    assert_refused (cases[i].kind, bytes, CVCL_WIRE_VERSION, cases[i].cause);
+    assert_refused (cases[i].kind, bytes, 1, cases[i].cause);
   }
 }
 

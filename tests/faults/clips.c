@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cl/upload.h"
+#include "frame/map.h"
 
 static const TestImage *
 portrait (void)

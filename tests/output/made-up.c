@@ -33,6 +33,35 @@ add_objects (
 }
 
 void
+add_objects_from (GstBuffer *buffer, const gchar *source, const gchar *label,
+    const GstCvclObject *objects, guint n_objects)
+{
+  g_autoptr (GstCvclObjects) result = gst_cvcl_objects_new_full (
+      source, (const gchar *const[]){ label, NULL }, objects, n_objects, NULL, 0);
+
+  gst_buffer_add_cvcl_objects_meta (buffer, result);
+}
+
+void
+announce (TestRig *rig, GstSample *frame, gboolean every_frame, ...)
+{
+  g_autoptr (GString) text = g_string_new ("cvcl-detectors, detectors=(structure)<");
+  const gchar *source;
+  va_list sources;
+
+  va_start (sources, every_frame);
+  for (guint i = 0; (source = va_arg (sources, const gchar *)); i++)
+    g_string_append_printf (text, "%s[detector, source=%s, labels=<face>, every-frame=%s]",
+        i ? ", " : "", source, every_frame ? "true" : "false");
+  va_end (sources);
+  g_string_append_c (text, '>');
+  test_rig_set_caps (rig, gst_sample_get_caps (frame));
+  gst_harness_push_event (rig->harness,
+      gst_event_new_custom (
+          GST_EVENT_CUSTOM_DOWNSTREAM_STICKY, gst_structure_from_string (text->str, NULL)));
+}
+
+void
 add_points (GstBuffer *buffer, const gchar *detector, const GstCvclPoint *points, guint n)
 {
   g_autoptr (GBytes) bytes = g_bytes_new (points, n * sizeof *points);

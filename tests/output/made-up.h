@@ -22,6 +22,10 @@ GstBuffer *begin_frame (TestRig *rig, GstSample *frame);
 
 void add_objects (
     GstBuffer *buffer, const gchar *analysed, const GstCvclObject *objects, guint n_objects);
+void add_objects_from (GstBuffer *buffer, const gchar *source, const gchar *label,
+    const GstCvclObject *objects, guint n_objects);
+/* Announces detectors of faces with these sources, as an application would. */
+void announce (TestRig *rig, GstSample *frame, gboolean every_frame, ...) G_GNUC_NULL_TERMINATED;
 void add_points (GstBuffer *buffer, const gchar *detector, const GstCvclPoint *points, guint n);
 /* The reference is 40x20. */
 void add_matches (GstBuffer *buffer, const gchar *reference, const gdouble *homography,

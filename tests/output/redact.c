@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "output/made-up.h"
-#include "vision/track/tracker.h"
 
 #define FILL "cvclredact method=fill margin=0"
 
@@ -147,7 +146,7 @@ test_hold (void)
   assert_all_hidden (hidden_area (rig, NULL, NO_BOXES));
   g_assert_cmpuint (count_warnings (rig), ==, 1);
   assert_area (hidden_area (rig, "face", BOXES (FACE (10, 20, 30))), 10, 20, 30, 30);
-  for (gint i = 0; i < 2 * CVCL_MAX_SILENT_FRAMES; i++)
+  for (gint i = 0; i < 600; i++)
     assert_area (hidden_area (rig, NULL, NO_BOXES), 10, 20, 30, 30);
 
   g_autoptr (GstBuffer) empty = push_objects (rig, white, "face", NO_BOXES);
@@ -216,9 +215,40 @@ test_two_detectors (void)
   gst_util_set_object_arg (G_OBJECT (redact), "unanalysed", "fill");
   assert_all_hidden (hidden_area (rig, "face", NO_BOXES));
   gst_util_set_object_arg (G_OBJECT (redact), "unanalysed", "hold");
-  for (gint i = 1; i < CVCL_MAX_SILENT_FRAMES; i++)
+  for (gint i = 0; i < 400; i++)
     assert_area (hidden_area (rig, "face", NO_BOXES), 10, 20, 30, 10);
-  assert_none_hidden (hidden_area (rig, "face", NO_BOXES));
+}
+
+static GstVideoRectangle
+hidden_from (TestRig *rig, const gchar *source, const GstCvclObject *objects, guint n_objects)
+{
+  GstBuffer *buffer = begin_frame (rig, white);
+
+  add_objects_from (buffer, source, "face", objects, n_objects);
+  g_autoptr (GstBuffer) out = test_rig_push_buffer (rig, buffer, NULL);
+  return changed_area (out, white);
+}
+
+static void
+test_announced (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new (FILL);
+  g_autoptr (GstMessage) warning = NULL;
+  g_autoptr (GError) error = NULL;
+
+  announce (rig, white, FALSE, "slow", "fast", NULL);
+  assert_all_hidden (hidden_from (rig, "fast", NO_BOXES));
+  warning = gst_bus_pop_filtered (rig->bus, GST_MESSAGE_WARNING);
+  gst_message_parse_warning (warning, &error, NULL);
+  test_assert_says (error, "No result from slow");
+  assert_area (hidden_from (rig, "slow", BOXES (FACE (10, 20, 30))), 10, 20, 30, 30);
+  for (gint i = 0; i < 400; i++)
+    assert_area (hidden_from (rig, "fast", NO_BOXES), 10, 20, 30, 30);
+
+  announce (rig, white, TRUE, "fast", NULL);
+  assert_none_hidden (hidden_from (rig, "fast", NO_BOXES));
+  /* It skips no frame, so this one's result was lost on the way. */
+  assert_all_hidden (hidden_area (rig, NULL, NO_BOXES));
 }
 
 /* A moving face is missed in two frames, and two more are skipped. */
@@ -275,14 +305,21 @@ count_objects (GstBuffer *buffer)
   return objects->len;
 }
 
+static GstSample *
+head_frame (void)
+{
+  g_autoptr (TestImage) portrait = test_image_portrait ();
+  g_autoptr (TestImage) head = test_image_crop (portrait, 120, 20, 200, 200);
+
+  return test_image_to_frame (head);
+}
+
 static void
 test_real_detector (void)
 {
   g_autoptr (TestRig) rig = test_rig_new ("cvclfacedetect interval=3 ! cvclredact");
   g_autoptr (TestRig) again = test_rig_new ("cvclfacedetect");
-  g_autoptr (TestImage) portrait = test_image_portrait ();
-  g_autoptr (TestImage) head = test_image_crop (portrait, 120, 20, 200, 200);
-  g_autoptr (GstSample) frame = test_image_to_frame (head);
+  g_autoptr (GstSample) frame = head_frame ();
 
   for (gint i = 0; i < 6; i++) {
     g_autoptr (GstBuffer) out = test_rig_push (rig, frame, NULL);
@@ -297,6 +334,137 @@ test_real_detector (void)
   g_autoptr (GError) error =
       test_launch ("videotestsrc ! cvclfacedetect profile=absent.xml ! cvclredact ! fakesink");
   test_assert_says (error, "absent.xml");
+}
+
+static gboolean
+is_black (TestRig *rig, GstBuffer *out)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->sinkpad);
+  g_autoptr (GstSample) sample = gst_sample_new (out, caps, NULL, NULL);
+  g_autoptr (TestImage) after = grey_of (out, sample);
+
+  for (gint at = 0; at < after->width * after->height; at++)
+    if (after->pixels[at])
+      return FALSE;
+  return TRUE;
+}
+
+static GstPadProbeReturn
+add_unrelated_region (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  info->data = gst_buffer_make_writable (info->data);
+  gst_buffer_add_video_region_of_interest_meta (info->data, "logo", 0, 0, 4, 4);
+  return GST_PAD_PROBE_OK;
+}
+
+/* Keeps only the first result, rebuilt by the calls that know nothing of sources. */
+static GstPadProbeReturn
+keep_first_result (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  g_autoptr (GstCvclObjects) first = gst_buffer_get_cvcl_objects (info->data, 0);
+  guint n_objects;
+  const GstCvclObject *objects = gst_cvcl_objects_get_objects (first, &n_objects);
+  g_autoptr (GstCvclObjects) rebuilt =
+      gst_cvcl_objects_new (gst_cvcl_objects_get_analysed (first), objects, n_objects);
+
+  info->data = gst_buffer_make_writable (info->data);
+  gst_buffer_replace_cvcl_objects (info->data, &rebuilt, 1);
+  return GST_PAD_PROBE_OK;
+}
+
+static GstPadProbeReturn
+lose_results (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  info->data = gst_buffer_make_writable (info->data);
+  gst_buffer_replace_cvcl_objects (info->data, NULL, 0);
+  return GST_PAD_PROBE_OK;
+}
+
+static void
+probe (TestRig *rig, const gchar *factory, const gchar *name, GstPadProbeCallback callback)
+{
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (test_rig_element (rig, factory), name);
+
+  if (callback)
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, callback, NULL, NULL);
+}
+
+/* `identity` loses the results before it, as a crop does before GStreamer 1.28. */
+static void
+test_lost_results (void)
+{
+  static const struct {
+    const gchar *chain;
+    GstPadProbeCallback before_redact;
+    gboolean black;
+  } cases[] = {
+    { "cvclfacedetect ! identity ! cvclfacedetect label=b", NULL, TRUE },
+    { "cvclfacedetect ! identity ! cvclfacedetect ! cvcltrack", NULL, TRUE },
+    { "cvclfacedetect ! identity", add_unrelated_region, TRUE },
+    { "cvclfacedetect ! cvclredact ! identity ! cvclfacedetect label=b", NULL, FALSE },
+    { "identity ! cvclfacedetect ! cvclfacedetect label=b ! cvcltrack", keep_first_result, FALSE },
+  };
+  g_autoptr (GstSample) frame = head_frame ();
+
+  for (gsize i = 0; i < 2 * G_N_ELEMENTS (cases); i++) {
+    g_autoptr (TestRig) rig = test_rig_new (
+        "%s ! capsfilter ! cvclredact unanalysed=%s", cases[i / 2].chain, i % 2 ? "fill" : "hold");
+
+    g_test_message ("%s", cases[i / 2].chain);
+    probe (rig, "identity", "src", lose_results);
+    probe (rig, "capsfilter", "src", cases[i / 2].before_redact);
+    g_autoptr (GstBuffer) out = test_rig_push (rig, frame, NULL);
+    g_assert_cmpint (is_black (rig, out), ==, cases[i / 2].black);
+    g_assert_cmpuint (count_warnings (rig), ==, cases[i / 2].black);
+  }
+}
+
+static void
+test_long_interval (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new (
+      "cvclfacedetect interval=400 ! cvclfacedetect label=b min-size-width=199 ! cvclredact");
+  g_autoptr (GstSample) frame = head_frame ();
+  g_autoptr (GstBuffer) first = test_rig_push (rig, frame, NULL);
+
+  g_assert_cmpint (changed_area (first, frame).w, >, 90);
+  for (gint i = 0; i < 320; i++) {
+    g_autoptr (GstBuffer) out = test_rig_push (rig, frame, NULL);
+
+    g_assert_true (same_bytes (out, first));
+  }
+}
+
+static void
+test_new_stream (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("cvclfacedetect interval=5 ! cvclredact");
+  g_autoptr (GstSample) frame = head_frame ();
+
+  for (gint i = 0; i < 3; i++) {
+    g_autoptr (GstBuffer) out = test_rig_push (rig, frame, NULL);
+
+    g_assert_cmpuint (count_objects (out), ==, 1);
+    g_assert_false (is_black (rig, out));
+    gst_harness_push_event (rig->harness, gst_event_new_stream_start ("next"));
+  }
+}
+
+static void
+test_detector_removed (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("identity ! cvclfacedetect ! capsfilter ! cvclredact");
+  g_autoptr (GstSample) frame = head_frame ();
+  GstElement *before = test_rig_element (rig, "identity"),
+             *after = test_rig_element (rig, "capsfilter");
+  GstElement *detector = test_rig_element (rig, "cvclfacedetect");
+
+  gst_buffer_unref (test_rig_push (rig, frame, NULL));
+  gst_element_unlink_many (before, detector, after, NULL);
+  g_assert_true (gst_element_link (before, after));
+
+  g_autoptr (GstBuffer) out = push_objects (rig, frame, "own", NO_BOXES);
+  assert_none_hidden (changed_area (out, frame));
 }
 
 static gdouble
@@ -369,6 +537,11 @@ main (int argc, char **argv)
   g_test_add_func ("/redact/with-tracker", test_with_tracker);
   g_test_add_func ("/redact/changed-geometry", test_changed_geometry);
   g_test_add_func ("/redact/real-detector", test_real_detector);
+  g_test_add_func ("/redact/announced", test_announced);
+  g_test_add_func ("/redact/lost-results", test_lost_results);
+  g_test_add_func ("/redact/long-interval", test_long_interval);
+  g_test_add_func ("/redact/new-stream", test_new_stream);
+  g_test_add_func ("/redact/detector-removed", test_detector_removed);
   g_test_add_func ("/redact/not-found-again", test_not_found_again);
   return g_test_run ();
 }

@@ -1,6 +1,7 @@
 /* cvcltrack: ids, prediction and smoothing. */
 #include <math.h>
 
+#include "meta/announcement.h"
 #include "output/made-up.h"
 #include "vision/track/tracker.h"
 
@@ -116,10 +117,56 @@ test_max_age (void)
     }
   }
   g_assert_cmpuint (step_one (rig, "face", BOXES (FACE (20, 50, 60))).track, ==, 2);
+}
 
-  /* The detector's label is changed, so its old tracks are never searched for again. */
-  for (gint i = 0; i <= CVCL_MAX_SILENT_FRAMES; i++)
-    g_assert_cmpint (step_one (rig, "head", NO_BOXES).predicted, ==, i < CVCL_MAX_SILENT_FRAMES);
+static GstCvclObject
+step_from (TestRig *rig, const gchar *source, const GstCvclObject *objects, guint n_objects)
+{
+  GstBuffer *buffer = begin_frame (rig, blank);
+
+  add_objects_from (buffer, source, "face", objects, n_objects);
+  g_autoptr (GstBuffer) out = test_rig_push_buffer (rig, buffer, NULL);
+  g_autoptr (GArray) tracked = objects_of (out);
+  return tracked->len ? *AT (tracked, 0) : (GstCvclObject){ 0 };
+}
+
+/* Another detector's silence about a face, under the same label, does not age its track. */
+static void
+test_withdrawal (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("cvcltrack max-age=2");
+
+  announce (rig, blank, FALSE, "slow", "fast", NULL);
+  step_from (rig, "slow", BOXES (FACE (20, 50, 60)));
+  for (gint i = 0; i < 400; i++)
+    g_assert_true (step_from (rig, "fast", NO_BOXES).predicted);
+  announce (rig, blank, FALSE, "fast", NULL);
+  for (gint i = 0; i < 3; i++)
+    g_assert_cmpint (step_from (rig, "fast", NO_BOXES).predicted, ==, i < 2);
+}
+
+static void
+test_landmarks (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("cvcltrack smoothing=0");
+
+  for (gint i = 0; i < 4; i++) {
+    GstBuffer *buffer = begin_frame (rig, blank);
+    const gfloat nose[] = { 45.5f + 10.0f * (gfloat) i, 70 };
+    g_autoptr (GstCvclObjects) seen = gst_cvcl_objects_new_full (
+        "net", (const gchar *const[]){ "face", NULL }, BOXES (FACE (20 + 10 * i, 50, 60)), nose, 2);
+    guint n_values;
+
+    if (i < 3)
+      gst_buffer_add_cvcl_objects_meta (buffer, seen);
+    g_autoptr (GstBuffer) out = test_rig_push_buffer (rig, buffer, NULL);
+    g_autoptr (GstCvclObjects) tracked = gst_buffer_get_cvcl_objects (out, 0);
+    const gfloat *values = gst_cvcl_objects_get_landmarks (tracked, 0, &n_values);
+    g_assert_cmpstr (gst_cvcl_objects_get_source (tracked), ==, "net");
+    g_assert_cmpuint (n_values, ==, 2);
+    g_assert_cmpfloat_with_epsilon (values[0], nose[0], 0.5);
+    g_assert_cmpfloat_with_epsilon (values[1], nose[1], 0.5);
+  }
 }
 
 static void
@@ -307,6 +354,7 @@ test_crowd (void)
 static void
 test_limit (void)
 {
+  g_autoptr (GArray) detectors = cvcl_announcements_new ();
   CvclTracker *tracker = cvcl_tracker_new ();
   g_autofree GstCvclObject *faces = g_new (GstCvclObject, CVCL_MAX_TRACKS / 4 + 1);
   g_autoptr (GPtrArray) results = g_ptr_array_new ();
@@ -317,8 +365,8 @@ test_limit (void)
   g_autoptr (GstCvclObjects) part = gst_cvcl_objects_new ("face", faces, CVCL_MAX_TRACKS / 4 + 1);
   for (gint i = 0; i < 4; i++)
     g_ptr_array_add (results, part);
-  g_assert_null (
-      cvcl_tracker_update (tracker, results, 1, 99, 99, &(CvclTrackParams){ 1, 1, 0 }, &error));
+  g_assert_null (cvcl_tracker_update (
+      tracker, results, detectors, 1, 99, 99, &(CvclTrackParams){ 1, 1, 0 }, &error));
   test_assert_says (error, "Lower max-age");
   cvcl_tracker_free (tracker);
 }
@@ -353,6 +401,8 @@ main (int argc, char **argv)
   g_test_add_func ("/track/interval", test_interval);
   g_test_add_func ("/track/dropped-frames", test_dropped_frames);
   g_test_add_func ("/track/max-age", test_max_age);
+  g_test_add_func ("/track/withdrawal", test_withdrawal);
+  g_test_add_func ("/track/landmarks", test_landmarks);
   g_test_add_func ("/track/min-hits", test_min_hits);
   g_test_add_func ("/track/not-the-same", test_not_the_same);
   g_test_add_func ("/track/smoothing", test_smoothing);

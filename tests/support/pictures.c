@@ -3,7 +3,7 @@
 #include <gst/app/gstappsink.h>
 #include <string.h>
 
-#include "cl/upload.h"
+#include "frame/map.h"
 
 TestImage *
 test_image_new (gint width, gint height, guint8 value)

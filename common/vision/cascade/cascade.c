@@ -26,6 +26,11 @@ struct CvclCascade {
   CvclMem *taps, *blocks, *moments;
   CvclCascadeWork work;
   guint expected_hits;
+
+  /* From submit to collect. */
+  CvclImage luma;
+  gboolean searching;
+  guint fetched_hits;
 };
 
 CvclCascade *
@@ -69,8 +74,9 @@ cvcl_cascade_free (CvclCascade *self)
   g_free (self);
 }
 
-static gboolean
-measure_stddev (CvclCascade *self, const CvclImage *luma, gdouble *stddev, GError **error)
+/* Waits for the device. An error stays in the batch. */
+static gdouble
+measure_stddev (CvclCascade *self, const CvclImage *luma)
 {
   gsize runs = (gsize) CVCL_DIV_UP (luma->width, CASCADE_MOMENT_RUN) * luma->height;
   gdouble pixels = (gdouble) luma->width * luma->height, sum = 0, squares = 0;
@@ -80,23 +86,23 @@ measure_stddev (CvclCascade *self, const CvclImage *luma, gdouble *stddev, GErro
       CVCL_MEM (luma->mem), CVCL_INT (luma->width), CVCL_INT (luma->height),
       CVCL_INT (luma->stride), CVCL_MEM (self->moments));
   cvcl_batch_download (self->batch, self->moments, runs * sizeof (cl_uint2));
-  if (!cvcl_batch_flush (self->batch, error))
-    return FALSE;
+  if (!cvcl_batch_wait (self->batch))
+    return 0;
 
   for (const cl_uint2 *run = self->moments->host; runs-- > 0; run++) {
     sum += run->s[0];
     squares += run->s[1];
   }
-  *stddev = sqrt (MAX (squares / pixels - (sum / pixels) * (sum / pixels), 0));
-  return TRUE;
+  return sqrt (MAX (squares / pixels - (sum / pixels) * (sum / pixels), 0));
 }
 
 static void
 update_plan (CvclCascade *self, const CvclCascadeParams *params, const GstVideoRectangle *regions,
     guint n_regions)
 {
-  const CvclCascadeParams *old = &self->params;
+  const CvclCascadeParams was = self->params, *old = &was;
 
+  self->params = *params;
   if (self->plan && old->scale_factor == params->scale_factor &&
       old->min_width == params->min_width && old->min_height == params->min_height &&
       old->max_width == params->max_width && old->max_height == params->max_height &&
@@ -106,7 +112,6 @@ update_plan (CvclCascade *self, const CvclCascadeParams *params, const GstVideoR
   g_clear_pointer (&self->plan, g_ptr_array_unref);
   self->plan = cvcl_cascade_plan (self->model, params, regions, n_regions);
   self->prepared = NULL;
-  self->params = *params;
   g_array_append_vals (g_array_set_size (self->regions, 0), regions, n_regions);
 }
 
@@ -142,27 +147,38 @@ results_size (guint hits)
   return sizeof (CascadeCounts) + hits * sizeof (CascadePlace);
 }
 
-/* Leaves the counts and, if they fit, all hits at the host's side of the results. */
-static gboolean
-scan_pass (CvclCascade *self, const CvclImage *luma, GError **error)
+static void
+start_pass (CvclCascade *self, const CvclCascadePass *pass)
 {
+  const CvclImage *luma = &self->luma;
   CvclBatch *batch = self->batch;
   CvclCascadeWork *work = &self->work;
   gsize group = batch->device->gpu_shapes ? 256 : 1;
-  guint fetched = MIN (2 * self->expected_hits + 512, work->max_hits);
 
+  if (!self->prepared || self->prepared != pass)
+    prepare_pass (self, pass);
+  self->fetched_hits = MIN (2 * self->expected_hits + 512, work->max_hits);
   cvcl_batch_reserve (batch, &work->results, CVCL_MEM_MIRRORED, results_size (work->max_hits));
   cvcl_batch_run (batch, self->pyramid, "cascade_resize",
       CVCL_GRID_1D (self->block_places->len * group, group), CVCL_MEM (luma->mem),
       CVCL_INT (luma->stride), CVCL_MEM (work->levels), CVCL_MEM (self->taps),
       CVCL_MEM (self->blocks), CVCL_MEM (work->canvas), CVCL_MEM (work->results));
   self->scan->run (self->scan, work);
-  cvcl_batch_download (batch, work->results, results_size (fetched));
+  cvcl_batch_download (batch, work->results, results_size (self->fetched_hits));
+}
+
+/* Leaves the counts and, if they fit, all hits at the host's side of the results. */
+static gboolean
+fetch_hits (CvclCascade *self, GError **error)
+{
+  CvclBatch *batch = self->batch;
+  CvclCascadeWork *work = &self->work;
+
   if (!cvcl_batch_flush (batch, error))
     return FALSE;
 
   self->expected_hits = MIN (((const CascadeCounts *) work->results->host)->hits, work->max_hits);
-  if (self->expected_hits > fetched)
+  if (self->expected_hits > self->fetched_hits)
     cvcl_batch_download (batch, work->results, results_size (self->expected_hits));
   return cvcl_batch_flush (batch, error);
 }
@@ -190,14 +206,11 @@ collect_hits (const CvclCascadePass *pass, const CascadeCounts *counts, GArray *
 
 /* A list that turns out too short is grown, and the pass redone. */
 static gboolean
-run_pass (CvclCascade *self, const CvclImage *luma, const CvclCascadePass *pass, GArray *found,
-    GError **error)
+finish_pass (CvclCascade *self, const CvclCascadePass *pass, GArray *found, GError **error)
 {
   CvclCascadeWork *work = &self->work;
 
-  if (!self->prepared || self->prepared != pass)
-    prepare_pass (self, pass);
-  while (scan_pass (self, luma, error)) {
+  for (; fetch_hits (self, error); start_pass (self, pass)) {
     const CascadeCounts *counts = work->results->host;
 
     if (counts->hits > CVCL_CASCADE_MAX_HITS - found->len)
@@ -248,26 +261,37 @@ in_result_order (gconstpointer first, gconstpointer second)
   return 0;
 }
 
+void
+cvcl_cascade_submit (CvclCascade *self, const CvclImage *luma, const CvclCascadeParams *params,
+    const GstVideoRectangle *regions, guint n_regions)
+{
+  self->luma = *luma;
+  self->searching = n_regions > 0 &&
+      (params->min_stddev == 0 || measure_stddev (self, luma) >= params->min_stddev);
+  if (!self->searching)
+    return;
+  update_plan (self, params, regions, n_regions);
+  if (self->plan->len > 0)
+    start_pass (self, g_ptr_array_index (self->plan, 0));
+}
+
 GArray *
-cvcl_cascade_detect (CvclCascade *self, const CvclImage *luma, const CvclCascadeParams *params,
-    const GstVideoRectangle *regions, guint n_regions, GError **error)
+cvcl_cascade_collect (CvclCascade *self, GError **error)
 {
   g_autoptr (GArray) found = g_array_new (FALSE, FALSE, sizeof (CvclDetection));
-  gdouble stddev = 0;
 
-  if (params->min_stddev > 0 && !measure_stddev (self, luma, &stddev, error))
-    return NULL;
-  if (stddev < params->min_stddev || n_regions == 0)
-    return g_steal_pointer (&found);
-
-  update_plan (self, params, regions, n_regions);
-  for (guint i = 0; i < self->plan->len; i++)
-    if (!run_pass (self, luma, g_ptr_array_index (self->plan, i), found, error))
+  for (guint i = 0; self->searching && i < self->plan->len; i++) {
+    if (i > 0)
+      start_pass (self, g_ptr_array_index (self->plan, i));
+    if (!finish_pass (self, g_ptr_array_index (self->plan, i), found, error))
       return NULL;
+  }
+  if (!cvcl_batch_flush (self->batch, error))
+    return NULL;
 
-  if (params->min_neighbors > 0)
-    cvcl_group_detections (found, params->min_neighbors);
-  place_in_frame (found, regions);
+  if (self->params.min_neighbors > 0)
+    cvcl_group_detections (found, self->params.min_neighbors);
+  place_in_frame (found, (const GstVideoRectangle *) self->regions->data);
   g_array_sort (found, in_result_order);
   return g_steal_pointer (&found);
 }

@@ -5,8 +5,8 @@
  * A detector belongs to one thread at a time. */
 #pragma once
 
+#include "frame/frame.h"
 #include "vision/cascade/group.h"
-#include "vision/luma/luma.h"
 
 #define CVCL_CASCADE_MAX_HITS 2000000
 
@@ -25,8 +25,10 @@ CvclCascade *cvcl_cascade_new (CvclBatch *batch, const gchar *profile, GError **
 void cvcl_cascade_free (CvclCascade *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclCascade, cvcl_cascade_free)
 
-/* Searches each region, which must lie in the frame, as a picture of its own. Returns CvclDetection
- * in the frame's coordinates: by region, then the most neighbours first, then top to bottom. */
-GArray *cvcl_cascade_detect (CvclCascade *self, const CvclImage *luma,
-    const CvclCascadeParams *params, const GstVideoRectangle *regions, guint n_regions,
-    GError **error);
+/* Queues a search of each region, which must lie in the picture, as a picture of its own. */
+void cvcl_cascade_submit (CvclCascade *self, const CvclImage *luma, const CvclCascadeParams *params,
+    const GstVideoRectangle *regions, guint n_regions);
+
+/* Returns CvclDetection in the picture's coordinates: by region, then the most neighbours first,
+ * then top to bottom. */
+GArray *cvcl_cascade_collect (CvclCascade *self, GError **error);

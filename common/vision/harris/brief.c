@@ -99,8 +99,8 @@ cvcl_brief_describe (
   if (!cvcl_batch_ok (batch))
     return NULL;
 
-  CvclMem *descriptors =
-      cvcl_shelf_take (self->shelf, batch->context, (gsize) room * BRIEF_BYTES, &batch->error);
+  CvclMem *descriptors = cvcl_shelf_take (
+      self->shelf, batch->context, CVCL_MEM_MIRRORED, (gsize) room * BRIEF_BYTES, &batch->error);
   cvcl_batch_run (batch, self->program, "harris_brief", CVCL_GRID_1D (count * lanes, lanes),
       CVCL_MEM (image->mem), CVCL_INT (image->width), CVCL_INT (image->height),
       CVCL_INT (image->stride), CVCL_MEM (self->pattern), CVCL_MEM (points),

@@ -2,7 +2,7 @@
  * al., 2011). The sampling pattern is our own, so ORB's descriptors do not match ours. */
 #pragma once
 
-#include "vision/luma/luma.h"
+#include "frame/frame.h"
 
 typedef struct CvclBrief CvclBrief;
 

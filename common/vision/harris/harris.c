@@ -13,8 +13,9 @@ extern const char cvcl_source_harris_refine[];
 #define MIN_WANTED 4096U
 #define MIN_REFINE_RADIUS 5
 
-struct CvclHarris {
+typedef struct {
   CvclBatch *batch;
+  CvclImage image; /* from submit to collect */
   CvclPeakFinder *finder;
   CvclSpacing *spacing;
   CvclBrief *brief;
@@ -24,10 +25,10 @@ struct CvclHarris {
   gint refine_radius;
   CvclMem *points;
   guint room; /* for points and descriptors; never shrinks */
-};
+} CvclHarris;
 
-CvclHarris *
-cvcl_harris_new (CvclBatch *batch)
+static gpointer
+harris_create (CvclBatch *batch)
 {
   CvclHarris *self = g_new0 (CvclHarris, 1);
 
@@ -39,11 +40,11 @@ cvcl_harris_new (CvclBatch *batch)
   return self;
 }
 
-void
-cvcl_harris_free (CvclHarris *self)
+static void
+harris_free (gpointer state)
 {
-  if (!self)
-    return;
+  CvclHarris *self = state;
+
   cvcl_peak_finder_free (self->finder);
   cvcl_spacing_free (self->spacing);
   cvcl_brief_free (self->brief);
@@ -52,11 +53,27 @@ cvcl_harris_free (CvclHarris *self)
   g_free (self);
 }
 
+static void
+start_search (CvclHarris *self, const CvclHarrisParams *params, guint wanted)
+{
+  cvcl_peak_finder_start (self->finder, &self->image, params, wanted);
+  cvcl_spacing_reset (self->spacing, &self->image, params->min_distance);
+}
+
+static void
+harris_submit (gpointer state, const CvclRequest *request)
+{
+  CvclHarris *self = state;
+
+  self->image = cvcl_frame_get_luma (request->frame);
+  start_search (self, request->settings->params, self->wanted);
+}
+
 /* How many peaks the minimum distance will use up is not known beforehand. If the guess was too
  * low, the search is repeated. */
 static gboolean
-find_corners (CvclHarris *self, const CvclImage *image, const CvclHarrisParams *params,
-    GstCvclPoint **points, guint *count, GError **error)
+find_corners (CvclHarris *self, const CvclHarrisParams *params, GstCvclPoint **points, guint *count,
+    GError **error)
 {
   guint most = params->max_corners > 0 ? (guint) params->max_corners : G_MAXUINT;
   GstCvclPoint blank = { .angle = -1,
@@ -66,9 +83,7 @@ find_corners (CvclHarris *self, const CvclImage *image, const CvclHarrisParams *
   CvclPeaks peaks;
   guint examined;
 
-  for (guint wanted = self->wanted;; wanted = G_MAXUINT) {
-    cvcl_peak_finder_start (self->finder, image, params, wanted);
-    cvcl_spacing_reset (self->spacing, image, params->min_distance);
+  for (;; start_search (self, params, G_MAXUINT)) {
     if (!cvcl_peak_finder_finish (self->finder, &peaks, error))
       return FALSE;
 
@@ -129,21 +144,30 @@ measure_corners (CvclHarris *self, const CvclImage *image, const CvclHarrisParam
   return TRUE;
 }
 
-GstCvclFeatures *
-cvcl_harris_detect (CvclHarris *self, const CvclImage *image, const CvclHarrisParams *params,
-    const GstStructure *settings, GError **error)
+static gpointer
+harris_collect (gpointer state, const CvclRequest *request, GError **error)
 {
+  CvclHarris *self = state;
+  const CvclHarrisParams *params = request->settings->params;
   gboolean described = params->descriptor == CVCL_HARRIS_DESCRIPTOR_BRIEF;
   g_autofree GstCvclPoint *points = NULL;
   g_autoptr (CvclMem) descriptors = NULL;
   guint count;
 
-  if (!find_corners (self, image, params, &points, &count, error))
+  if (!find_corners (self, params, &points, &count, error))
     return NULL;
   if (count > 0 && (params->subpixel || described) &&
-      !measure_corners (self, image, params, points, count, &descriptors, error))
+      !measure_corners (self, &self->image, params, points, count, &descriptors, error))
     return NULL;
-  return cvcl_features_new ("harris", settings,
+  return cvcl_features_new ("harris", request->settings->structure,
       g_bytes_new_take (g_steal_pointer (&points), count * sizeof (GstCvclPoint)),
       described ? BRIEF_BYTES : 0, descriptors);
 }
+
+const CvclAlgorithm cvcl_harris_algorithm = {
+  .table = &cvcl_harris_table,
+  .create = harris_create,
+  .free = harris_free,
+  .submit = harris_submit,
+  .collect = harris_collect,
+};

@@ -9,16 +9,6 @@
  * nearly tie can change places. */
 #pragma once
 
-#include "gstcvclfeatures.h"
-#include "vision/harris/params.h"
-#include "vision/luma/luma.h"
+#include "vision/detector/algorithm.h"
 
-typedef struct CvclHarris CvclHarris;
-
-/* The batch must outlive the detector, and both belong to one thread at a time. */
-CvclHarris *cvcl_harris_new (CvclBatch *batch);
-void cvcl_harris_free (CvclHarris *self); /* accepts NULL */
-
-/* Flushes the batch. The result carries a copy of `settings` (nullable). */
-GstCvclFeatures *cvcl_harris_detect (CvclHarris *self, const CvclImage *image,
-    const CvclHarrisParams *params, const GstStructure *settings, GError **error);
+extern const CvclAlgorithm cvcl_harris_algorithm;

@@ -1,1 +1,1 @@
-internal_sources += files('brief.c', 'harris.c', 'peaks.c', 'spacing.c')
+internal_sources += files('brief.c', 'harris.c', 'params.c', 'peaks.c', 'spacing.c')

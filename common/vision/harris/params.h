@@ -1,7 +1,7 @@
 /* The settings of the Harris detector. docs/elements/cvclharris.md explains each. */
 #pragma once
 
-#include <glib.h>
+#include "vision/detector/properties.h"
 
 #define CVCL_HARRIS_MAX_BLOCK_SIZE 31
 #define CVCL_HARRIS_MAX_SIGMA 5
@@ -20,3 +20,5 @@ typedef struct {
   gboolean subpixel;
   CvclHarrisDescriptor descriptor;
 } CvclHarrisParams;
+
+extern const CvclPropertyTable cvcl_harris_table;

@@ -1,8 +1,8 @@
 /* The 3x3 maxima of the Harris response that pass both thresholds, strongest first. */
 #pragma once
 
+#include "frame/frame.h"
 #include "vision/harris/params.h"
-#include "vision/luma/luma.h"
 
 typedef struct CvclPeakFinder CvclPeakFinder;
 

@@ -12,8 +12,6 @@
 
 #include <math.h>
 
-#include "vision/luma/luma.h"
-
 extern const char cvcl_source_icp_dense[];
 
 /* Of the coarsest level: 640x480 goes down to 80x60. */
@@ -40,7 +38,6 @@ enum {
 
 struct CvclDense {
   CvclIcpRunner runner;
-  CvclLuma *luma;
 };
 
 CvclDense *
@@ -49,7 +46,6 @@ cvcl_dense_new (CvclBatch *batch)
   CvclDense *self = g_new0 (CvclDense, 1);
 
   self->runner.batch = batch;
-  self->luma = cvcl_luma_new (batch);
   return self;
 }
 
@@ -57,7 +53,6 @@ void
 cvcl_dense_free (CvclDense *self)
 {
   cvcl_icp_runner_clear (&self->runner);
-  cvcl_luma_free (self->luma);
   g_free (self);
 }
 
@@ -106,7 +101,7 @@ cvcl_dense_load (CvclDense *self, const CvclIcpInput *input, CvclIcpView *view)
   view->has_color = input->color != NULL;
   reserve_view (batch, view);
 
-  CvclImage luma = input->color ? cvcl_luma_convert (self->luma, input->color) : (CvclImage){ 0 };
+  CvclImage luma = input->color ? cvcl_frame_get_luma (input->color) : (CvclImage){ 0 };
   CvclDenseLevel level = cvcl_dense_level (camera, 0);
   cvcl_batch_run (batch, program, "dense_import", level_grid (batch, level),
       CVCL_MEM (input->depth), CVCL_VALUE (input->depth_format), CVCL_MEM (luma.mem),

@@ -28,7 +28,7 @@ extern const char cvcl_source_icp_landmarks[];
 
 struct CvclLandmarks {
   CvclIcpRunner runner;
-  CvclMem *cover, *staging[GST_VIDEO_MAX_PLANES];
+  CvclMem *cover;
 };
 
 CvclLandmarks *
@@ -45,67 +45,7 @@ cvcl_landmarks_free (CvclLandmarks *self)
 {
   cvcl_icp_runner_clear (&self->runner);
   cvcl_mem_unref (self->cover);
-  for (guint i = 0; i < GST_VIDEO_MAX_PLANES; i++)
-    cvcl_mem_unref (self->staging[i]);
   g_free (self);
-}
-
-/* Grey counts as full range, and as three equal components. */
-static void
-describe_conversion (const GstVideoInfo *info, float to_rgb[3][4])
-{
-  gdouble mix[3][3] = { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } }, kr, kb;
-  gint full = (1 << info->finfo->depth[0]) - 1;
-  gint offset[GST_VIDEO_MAX_COMPONENTS] = { 0 };
-  gint scale[GST_VIDEO_MAX_COMPONENTS] = { full, full, full };
-
-  if (GST_VIDEO_INFO_IS_YUV (info)) {
-    gst_video_color_range_offsets (info->colorimetry.range, info->finfo, offset, scale);
-    if (!gst_video_color_matrix_get_Kr_Kb (info->colorimetry.matrix, &kr, &kb))
-      gst_video_color_matrix_get_Kr_Kb (GST_VIDEO_COLOR_MATRIX_BT601, &kr, &kb);
-    mix[1][0] = mix[2][0] = 1;
-    mix[0][2] = 2 * (1 - kr);
-    mix[2][1] = 2 * (1 - kb);
-    mix[2][2] = 0;
-    mix[1][1] = -mix[2][1] * kb / (1 - kr - kb);
-    mix[1][2] = -mix[0][2] * kr / (1 - kr - kb);
-  }
-  for (gint row = 0; row < 3; row++) {
-    to_rgb[row][3] = 0;
-    for (gint c = 0; c < 3; c++) {
-      to_rgb[row][c] = (float) (mix[row][c] / scale[c]);
-      to_rgb[row][3] -= (float) (mix[row][c] * offset[c] / scale[c]);
-    }
-  }
-}
-
-static void
-upload_color (CvclLandmarks *self, const GstVideoFrame *frame, CvclIcpColor *color, CvclMem **mems)
-{
-  const GstVideoFormatInfo *format = frame->info.finfo;
-  gboolean wide = format->bits > 8, big_endian = wide && !GST_VIDEO_FORMAT_INFO_IS_LE (format);
-  CvclPlane planes[GST_VIDEO_MAX_PLANES] = { 0 };
-
-  for (guint i = 0; i < format->n_planes; i++)
-    planes[i] = cvcl_upload_plane (self->runner.batch, frame, i, &self->staging[i]);
-  for (guint i = 0; i < 3; i++) {
-    guint c = i < format->n_components ? i : 0;
-    CvclPlane plane = planes[format->plane[c]];
-    /* GStreamer gives P010's V an offset of one byte, where it means one sample. */
-    guint offset = wide ? GST_ROUND_UP_2 (format->poffset[c]) : format->poffset[c];
-
-    mems[i] = plane.mem;
-    color->component[i] = (CvclIcpComponent){ .offset = plane.offset + (gint) offset,
-      .stride = plane.stride,
-      .pixel_stride = format->pixel_stride[c],
-      .x_shift = (gint) format->w_sub[c],
-      .y_shift = (gint) format->h_sub[c],
-      .low = big_endian,
-      .high = wide && !big_endian,
-      .shift = wide ? (gint) format->shift[c] : 0,
-      .mask = (1 << format->depth[c]) - 1 };
-  }
-  describe_conversion (&frame->info, color->to_rgb);
 }
 
 static CvclProgram *
@@ -125,17 +65,14 @@ reserve_view (CvclLandmarks *self, gboolean has_color, CvclIcpView *view)
 void
 cvcl_landmarks_load (CvclLandmarks *self, const CvclIcpInput *input, CvclIcpView *view)
 {
-  CvclIcpColor color = { 0 };
-  CvclMem *planes[3] = { NULL };
+  CvclColor color = input->color ? cvcl_frame_get_color (input->color) : (CvclColor){ 0 };
 
-  if (input->color)
-    upload_color (self, input->color, &color, planes);
   view->camera = input->camera;
   reserve_view (self, input->color != NULL, view);
   cvcl_batch_run (self->runner.batch, get_program (self), "landmarks_sample",
       CVCL_GRID_1D (CVCL_LANDMARKS, CVCL_LANDMARK_CELL_SIZE), CVCL_MEM (input->depth),
-      CVCL_VALUE (input->depth_format), CVCL_VALUE (input->camera), CVCL_MEM (planes[0]),
-      CVCL_MEM (planes[1]), CVCL_MEM (planes[2]), CVCL_VALUE (color), CVCL_MEM (view->blocks[0]));
+      CVCL_VALUE (input->depth_format), CVCL_VALUE (input->camera), CVCL_COLOR_ARGS (color),
+      CVCL_MEM (view->blocks[0]));
 }
 
 void

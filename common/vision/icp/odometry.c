@@ -23,7 +23,6 @@ struct CvclOdometry {
   CvclBatch *batch;
   CvclDense *dense;
   CvclLandmarks *landmarks;
-  CvclMem *staging;
 
   /* What the slots were made with. */
   CvclIcpMethod method;
@@ -51,7 +50,6 @@ cvcl_odometry_free (CvclOdometry *self)
   cvcl_icp_view_clear (&self->current.view);
   cvcl_icp_view_clear (&self->tracked.view);
   cvcl_icp_view_clear (&self->fallback.view);
-  cvcl_mem_unref (self->staging);
   cvcl_dense_free (self->dense);
   cvcl_landmarks_free (self->landmarks);
   g_free (self);
@@ -77,8 +75,7 @@ cvcl_odometry_get_intrinsics (
 }
 
 static gboolean
-check_input (const GstVideoFrame *depth, const GstVideoFrame *color, const CvclIcpParams *params,
-    GError **error)
+check_input (CvclFrame *depth, CvclFrame *color, const CvclIcpParams *params, GError **error)
 {
   const GstVideoInfo *info = &depth->info;
 
@@ -98,10 +95,9 @@ check_input (const GstVideoFrame *depth, const GstVideoFrame *color, const CvclI
 }
 
 static void
-load (CvclOdometry *self, const GstVideoFrame *depth, const GstVideoFrame *color,
-    const CvclIcpParams *params)
+load (CvclOdometry *self, CvclFrame *depth, CvclFrame *color, const CvclIcpParams *params)
 {
-  CvclPlane plane = cvcl_upload_plane (self->batch, depth, 0, &self->staging);
+  CvclPlane plane = cvcl_frame_get_plane (depth, 0);
   /* The margin keeps a limit that is a whole number of units inside, whatever its rounding. */
   gdouble nearest = ceil (params->min_depth * params->depth_scale - 1e-6);
   gdouble farthest = floor (params->max_depth * params->depth_scale + 1e-6);
@@ -113,7 +109,7 @@ load (CvclOdometry *self, const GstVideoFrame *depth, const GstVideoFrame *color
     .camera = { self->width, self->height, (float) k[0], (float) k[1], (float) k[2], (float) k[3] },
     .depth = plane.mem,
     .depth_format = { plane.offset, plane.stride,
-        GST_VIDEO_FRAME_FORMAT (depth) == GST_VIDEO_FORMAT_GRAY16_BE,
+        GST_VIDEO_INFO_FORMAT (&depth->info) == GST_VIDEO_FORMAT_GRAY16_BE,
         (gint) CLAMP (nearest, 1, G_MAXUINT16), (gint) MIN (farthest, G_MAXUINT16 - 1),
         (float) params->depth_scale },
     .color = color,
@@ -168,7 +164,7 @@ keep_current_as (CvclOdometry *self, Slot *slot)
 }
 
 GstCvclPose *
-cvcl_odometry_track (CvclOdometry *self, const GstVideoFrame *depth, const GstVideoFrame *color,
+cvcl_odometry_track (CvclOdometry *self, CvclFrame *depth, CvclFrame *color,
     const CvclIcpParams *params, GError **error)
 {
   CvclIcpResult result;

@@ -1,7 +1,7 @@
 /* The pose of a depth camera, frame after frame. Belongs to one thread at a time. */
 #pragma once
 
-#include "cl/upload.h"
+#include "frame/frame.h"
 #include "gstcvclpose.h"
 #include "vision/icp/params.h"
 
@@ -14,10 +14,10 @@ void cvcl_odometry_free (CvclOdometry *self);
 /* Makes the next frame the first camera. A change of frame size does so too. */
 void cvcl_odometry_reset (CvclOdometry *self);
 
-/* `depth` is GRAY16; `color` is NULL or in any of CVCL_VIDEO_FORMATS. Neither is used after the
- * return. */
-GstCvclPose *cvcl_odometry_track (CvclOdometry *self, const GstVideoFrame *depth,
-    const GstVideoFrame *color, const CvclIcpParams *params, GError **error);
+/* `depth` is GRAY16; `color` may be NULL. Both are open on the odometry's batch, and neither is
+ * used after the return. */
+GstCvclPose *cvcl_odometry_track (CvclOdometry *self, CvclFrame *depth, CvclFrame *color,
+    const CvclIcpParams *params, GError **error);
 
 /* fx, fy, cx and cy for a frame of this size. Where unset, they are those of a Kinect. */
 void cvcl_odometry_get_intrinsics (

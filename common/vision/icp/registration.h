@@ -2,7 +2,7 @@
  * the launching of iterations that solve and test for convergence on the device. */
 #pragma once
 
-#include "cl/upload.h"
+#include "frame/frame.h"
 #include "gstcvclpose.h"
 #include "kernels/icp/types.h"
 #include "vision/icp/motion.h"
@@ -13,7 +13,7 @@ typedef struct {
   CvclIcpCamera camera;
   CvclMem *depth;
   CvclIcpDepth depth_format;
-  const GstVideoFrame *color;
+  CvclFrame *color;
 } CvclIcpInput;
 
 /* A frame as one method keeps it on the device. Starts as zeros. */

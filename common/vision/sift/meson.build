@@ -1,1 +1,1 @@
-internal_sources += files('pyramid.c', 'sift.c')
+internal_sources += files('params.c', 'pyramid.c', 'sift.c')

@@ -1,8 +1,8 @@
 /* SIFT's Gaussian pyramid, laid out as kernels/sift/shared.h describes. */
 #pragma once
 
+#include "frame/frame.h"
 #include "kernels/sift/shared.h"
-#include "vision/luma/luma.h"
 
 #define CVCL_SIFT_MAX_LAYERS 8
 #define CVCL_SIFT_MAX_SIGMA 5

@@ -13,6 +13,8 @@
 
 #include "cl/primitives/select.h"
 #include "meta/features-private.h"
+#include "vision/sift/params.h"
+#include "vision/sift/pyramid.h"
 
 extern const char cvcl_source_sift_extrema[], cvcl_source_sift_orient[],
     cvcl_source_sift_describe_cpu[], cvcl_source_sift_describe_gpu[];
@@ -23,7 +25,7 @@ extern const char cvcl_source_sift_extrema[], cvcl_source_sift_orient[],
 /* Differences below this are rounding errors in a flat area. */
 #define NOISE_FLOOR 1e-3
 
-struct CvclSift {
+typedef struct {
   CvclBatch *batch;
   CvclSiftParams params;
   CvclBlurs *blurs;
@@ -34,10 +36,17 @@ struct CvclSift {
   guint expected_points; /* how many to download before their number is known */
   CvclMem *pyramid, *tally, *keys, *sorted, *keypoints, *patches, *points;
   CvclShelf *shelf;
-};
 
-CvclSift *
-cvcl_sift_new (CvclBatch *batch)
+  /* From submit to collect. */
+  CvclImage luma;
+  CvclPyramidLayout layout;
+  SiftSearch search;
+  CvclMem *descriptors;
+  guint earlier_keypoint_room, earlier_point_room;
+} CvclSift;
+
+static gpointer
+sift_create (CvclBatch *batch)
 {
   CvclSift *self = g_new0 (CvclSift, 1);
 
@@ -56,14 +65,13 @@ clear_programs (CvclSift *self)
   g_clear_pointer (&self->describe, cvcl_program_free);
 }
 
-void
-cvcl_sift_free (CvclSift *self)
+static void
+sift_free (gpointer state)
 {
-  if (!self)
-    return;
-
+  CvclSift *self = state;
   CvclMem *blocks[] = { self->pyramid, self->tally, self->keys, self->sorted, self->keypoints,
     self->patches, self->points };
+
   for (gsize i = 0; i < G_N_ELEMENTS (blocks); i++)
     cvcl_mem_unref (blocks[i]);
   clear_programs (self);
@@ -79,9 +87,11 @@ build (CvclBatch *batch, const gchar *source, const gchar *options)
                                : NULL;
 }
 
-gboolean
-cvcl_sift_configure (CvclSift *self, const CvclSiftParams *params, GError **error)
+static gboolean
+sift_configure (gpointer state, gconstpointer data, GError **error)
 {
+  CvclSift *self = state;
+  const CvclSiftParams *params = data;
   CvclBatch *batch = self->batch;
   g_autofree gchar *layers = g_strdup_printf ("-DLAYERS=%d", params->layers);
 
@@ -186,7 +196,8 @@ reserve (CvclSift *self, const CvclImage *luma, const CvclPyramidLayout *layout,
         blocks[i].mem == &self->points ? CVCL_MEM_MIRRORED : CVCL_MEM_DEVICE, blocks[i].size);
   if (descriptor_bytes == 0 || !cvcl_batch_ok (batch))
     return NULL;
-  return cvcl_shelf_take (self->shelf, batch->context, descriptor_bytes, &batch->error);
+  return cvcl_shelf_take (
+      self->shelf, batch->context, CVCL_MEM_MIRRORED, descriptor_bytes, &batch->error);
 }
 
 static CvclGrid
@@ -272,7 +283,7 @@ grow_if_full (CvclSift *self, const SiftSearch *search, SiftTotals totals)
 }
 
 static GstCvclFeatures *
-collect (
+fetch_points (
     CvclSift *self, guint count, CvclMem *descriptors, const GstStructure *settings, GError **error)
 {
   if (count > self->expected_points)
@@ -286,36 +297,63 @@ collect (
   return cvcl_features_new ("sift", settings, points, descriptor_length (self), descriptors);
 }
 
-GstCvclFeatures *
-cvcl_sift_detect (
-    CvclSift *self, const CvclImage *luma, const GstStructure *settings, GError **error)
+static void
+start_search (CvclSift *self, gboolean blur)
 {
-  CvclPyramidLayout layout =
-      cvcl_pyramid_layout (luma->width, luma->height, self->params.layers, self->params.upscale);
-  guint guess = MAX (luma->width * luma->height / PIXELS_PER_POINT, MIN_ROOM);
+  self->search = plan_search (self, &self->layout);
+  self->descriptors = reserve (self, &self->luma, &self->layout, &self->search);
+  if (blur)
+    cvcl_blurs_run (self->blurs, &self->luma, &self->layout, self->pyramid);
+  queue_search (self, &self->layout, self->search, self->descriptors);
+}
 
-  if (layout.n_octaves == 0)
-    return collect (self, 0, NULL, settings, error);
+static void
+sift_submit (gpointer state, const CvclRequest *request)
+{
+  CvclSift *self = state;
+  CvclImage luma = self->luma = cvcl_frame_get_luma (request->frame);
+  guint guess = MAX (luma.width * luma.height / PIXELS_PER_POINT, MIN_ROOM);
 
-  guint keypoint_room = self->keypoint_room, point_room = self->point_room;
-  self->keypoint_room = MAX (keypoint_room, guess);
-  self->point_room = MAX (point_room, guess);
-  for (gboolean first = TRUE;; first = FALSE) {
-    SiftSearch search = plan_search (self, &layout);
-    g_autoptr (CvclMem) descriptors = reserve (self, luma, &layout, &search);
+  self->layout =
+      cvcl_pyramid_layout (luma.width, luma.height, self->params.layers, self->params.upscale);
+  if (self->layout.n_octaves == 0)
+    return;
+  self->earlier_keypoint_room = self->keypoint_room;
+  self->earlier_point_room = self->point_room;
+  self->keypoint_room = MAX (self->keypoint_room, guess);
+  self->point_room = MAX (self->point_room, guess);
+  start_search (self, TRUE);
+}
 
-    if (first)
-      cvcl_blurs_run (self->blurs, luma, &layout, self->pyramid);
-    queue_search (self, &layout, search, descriptors);
+static gpointer
+sift_collect (gpointer state, const CvclRequest *request, GError **error)
+{
+  CvclSift *self = state;
+  const GstStructure *settings = request->settings->structure;
+
+  if (self->layout.n_octaves == 0)
+    return fetch_points (self, 0, NULL, settings, error);
+  for (;; start_search (self, FALSE)) {
+    g_autoptr (CvclMem) descriptors = g_steal_pointer (&self->descriptors);
+
     if (!cvcl_batch_flush (self->batch, error)) {
       /* A refused frame must not leave its needs to the next. */
-      self->keypoint_room = keypoint_room;
-      self->point_room = point_room;
+      self->keypoint_room = self->earlier_keypoint_room;
+      self->point_room = self->earlier_point_room;
       return NULL;
     }
 
     SiftTotals totals = *(SiftTotals *) self->points->host;
-    if (!grow_if_full (self, &search, totals))
-      return collect (self, cap_points (self, totals.points), descriptors, settings, error);
+    if (!grow_if_full (self, &self->search, totals))
+      return fetch_points (self, cap_points (self, totals.points), descriptors, settings, error);
   }
 }
+
+const CvclAlgorithm cvcl_sift_algorithm = {
+  .table = &cvcl_sift_table,
+  .create = sift_create,
+  .free = sift_free,
+  .configure = sift_configure,
+  .submit = sift_submit,
+  .collect = sift_collect,
+};

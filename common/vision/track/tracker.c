@@ -3,14 +3,19 @@
 #include <math.h>
 
 #include "cl/errors.h"
+#include "meta/announcement.h"
+#include "meta/objects-private.h"
 #include "vision/track/assign.h"
 
 typedef struct {
   CvclMotion motion;
   GstCvclObject object; /* as last reported; its id is 0 if it is not in this frame yet */
-  const gchar *search; /* the `analysed` label of the results that it comes in, or NULL */
+  const gchar *search, *source; /* of the results that it comes in, or NULL */
+  gboolean announced; /* whether that source was */
+  gfloat *landmarks; /* as last detected, from the centre of the box */
+  guint n_values;
   guint serial, parent_serial; /* like ids, but young tracks have them too */
-  guint misses, silent_frames;
+  guint misses;
 } Track;
 
 struct CvclTracker {
@@ -18,20 +23,20 @@ struct CvclTracker {
   guint last_id, last_serial;
 };
 
-/* A result that is being rewritten. */
-typedef struct {
-  const gchar *analysed;
-  GArray *objects;
-} Draft;
-
 typedef struct {
   gint width, height;
   const CvclTrackParams *params;
-  GArray *drafts;
-  GHashTable *searches; /* `analysed` label, or NULL, to the objects of its first draft */
+  const GArray *detectors;
+  GPtrArray *drafts; /* the results, being rewritten */
+  GHashTable *searches; /* a search, or NULL, to its first draft */
   GHashTable *serials; /* the id of each object to its track's serial, or to 0 */
-  gboolean searched; /* for anything */
 } Frame;
+
+static void
+track_clear (gpointer track)
+{
+  g_free (((Track *) track)->landmarks);
+}
 
 CvclTracker *
 cvcl_tracker_new (void)
@@ -39,6 +44,7 @@ cvcl_tracker_new (void)
   CvclTracker *self = g_new0 (CvclTracker, 1);
 
   self->tracks = g_array_new (FALSE, FALSE, sizeof (Track));
+  g_array_set_clear_func (self->tracks, track_clear);
   return self;
 }
 
@@ -68,16 +74,15 @@ count_up (guint *last)
   return *last = *last % G_MAXUINT + 1;
 }
 
-static GArray *
-add_draft (Frame *frame, const gchar *analysed)
+static GstCvclObjects *
+add_draft (Frame *frame, const GstCvclObjects *like)
 {
-  Draft draft = { analysed, g_array_new (FALSE, FALSE, sizeof (GstCvclObject)) };
+  GstCvclObjects *draft = cvcl_objects_begin_like (like);
 
-  g_array_append_val (frame->drafts, draft);
-  if (!g_hash_table_contains (frame->searches, analysed))
-    g_hash_table_insert (frame->searches, (gpointer) analysed, draft.objects);
-  frame->searched |= analysed != NULL;
-  return draft.objects;
+  g_ptr_array_add (frame->drafts, draft);
+  if (!g_hash_table_contains (frame->searches, draft->search))
+    g_hash_table_insert (frame->searches, (gpointer) draft->search, draft);
+  return draft;
 }
 
 /* Rounds and clips. FALSE, with the object unchanged, if the box is outside the frame. */
@@ -100,8 +105,8 @@ place_object (GstCvclObject *object, CvclBox box, const Frame *frame)
 }
 
 typedef struct {
-  GstCvclObject *object; /* in its draft */
-  const gchar *search;
+  GstCvclObjects *draft;
+  guint index;
 } Origin;
 
 /* Lists the boxes that can be tracked; one with no area passes as it is. */
@@ -109,10 +114,10 @@ static void
 list_detections (Frame *frame, GArray *detections, GArray *origins)
 {
   for (guint d = 0; d < frame->drafts->len; d++) {
-    const Draft *draft = &g_array_index (frame->drafts, Draft, d);
+    GstCvclObjects *draft = frame->drafts->pdata[d];
 
     for (guint i = 0; i < draft->objects->len; i++) {
-      GstCvclObject *o = &g_array_index (draft->objects, GstCvclObject, i);
+      GstCvclObject *o = cvcl_objects_at (draft, i);
       CvclCandidate detection = { .label = o->label,
         .box = { o->x + o->width / 2.0, o->y + o->height / 2.0, o->width, o->height } };
 
@@ -120,7 +125,7 @@ list_detections (Frame *frame, GArray *detections, GArray *origins)
       if (o->width <= 0 || o->height <= 0)
         continue;
       g_array_append_val (detections, detection);
-      g_array_append_vals (origins, &(Origin){ o, draft->analysed }, 1);
+      g_array_append_vals (origins, &(Origin){ draft, i }, 1);
     }
   }
 }
@@ -151,7 +156,9 @@ observe (CvclTracker *self, Frame *frame, const CvclCandidate *detection, const 
 
   Track *track =
       track_at (self, detection->partner < 0 ? self->tracks->len - 1 : (guint) detection->partner);
-  GstCvclObject *object = origin->object;
+  GstCvclObject *object = cvcl_objects_at (origin->draft, origin->index);
+  const gfloat *landmarks =
+      gst_cvcl_objects_get_landmarks (origin->draft, origin->index, &track->n_values);
 
   cvcl_motion_correct (&track->motion, detection->box, frame->params->smoothing);
   place_object (object, track->motion.box, frame);
@@ -159,9 +166,16 @@ observe (CvclTracker *self, Frame *frame, const CvclCandidate *detection, const 
   if (!object->track && track->motion.hits >= frame->params->min_hits)
     object->track = count_up (&self->last_id);
   track->object = *object;
-  track->misses = track->silent_frames = 0;
-  if (origin->search)
-    track->search = origin->search;
+  track->misses = 0;
+  track->landmarks = g_renew (gfloat, track->landmarks, track->n_values);
+  for (guint v = 0; v < track->n_values; v++)
+    track->landmarks[v] =
+        (gfloat) (landmarks[v] - (v % 2 ? track->motion.box.y : track->motion.box.x));
+  if (origin->draft->search) {
+    track->search = origin->draft->search;
+    track->source = origin->draft->source;
+    track->announced = cvcl_announcements_find (frame->detectors, track->source) != NULL;
+  }
   g_hash_table_insert (
       frame->serials, GINT_TO_POINTER (object->id), GUINT_TO_POINTER (track->serial));
 }
@@ -190,23 +204,22 @@ follow_detections (CvclTracker *self, Frame *frame, gdouble seconds, GError **er
 static gboolean
 survives (Track *track, Frame *frame)
 {
-  if (!track->search || g_hash_table_contains (frame->searches, track->search)) {
-    track->silent_frames = 0;
-    return ++track->misses <= frame->params->max_age;
-  }
-  track->silent_frames += frame->searched;
-  return track->silent_frames <= CVCL_MAX_SILENT_FRAMES;
+  if (track->announced && !cvcl_announcements_find (frame->detectors, track->source))
+    track->search = track->source = NULL;
+
+  const GstCvclObjects *draft = g_hash_table_lookup (frame->searches, track->search);
+  return (track->search && !(draft && draft->labels)) || ++track->misses <= frame->params->max_age;
 }
 
-/* Predicted boxes join the result of their search, or else one with no `analysed` label. */
-static GArray *
+/* Predicted boxes join the result of their search, which has no labels if it skipped the frame. */
+static GstCvclObjects *
 draft_for (Frame *frame, const Track *track)
 {
-  GArray *objects = g_hash_table_lookup (frame->searches, track->search);
+  GstCvclObjects *draft = g_hash_table_lookup (frame->searches, track->search);
 
-  if (!objects)
-    objects = g_hash_table_lookup (frame->searches, NULL);
-  return objects ? objects : add_draft (frame, NULL);
+  return draft
+      ? draft
+      : add_draft (frame, &(GstCvclObjects){ .source = track->source, .search = track->search });
 }
 
 static void
@@ -217,10 +230,14 @@ end_lost_tracks (CvclTracker *self, Frame *frame)
   for (guint t = 0; t < self->tracks->len; t++) {
     Track *track = track_at (self, t);
 
-    if (track->object.id != 0 || survives (track, frame))
-      *track_at (self, kept++) = *track;
-    else
+    if (track->object.id != 0 || survives (track, frame)) {
+      Track ended = *track_at (self, kept), living = *track;
+
+      *track = ended;
+      *track_at (self, kept++) = living;
+    } else {
       draft_for (frame, track); /* so that the frame says that the box is gone */
+    }
   }
   g_array_set_size (self->tracks, kept);
 }
@@ -255,45 +272,30 @@ predict_missing (CvclTracker *self, Frame *frame)
     track->object.predicted = TRUE;
     track->object.parent =
         GPOINTER_TO_INT (g_hash_table_lookup (ids, GUINT_TO_POINTER (track->parent_serial)));
-    g_array_append_val (draft_for (frame, track), track->object);
-  }
-}
 
-static void
-draft_clear (gpointer draft)
-{
-  g_array_unref (((Draft *) draft)->objects);
+    CvclBox box = cvcl_motion_predict (&track->motion);
+    gfloat *landmarks = cvcl_objects_append (
+        draft_for (frame, track), &track->object, track->landmarks, track->n_values);
+    for (guint v = 0; v < track->n_values; v++)
+      landmarks[v] += (gfloat) (v % 2 ? box.y : box.x);
+  }
 }
 
 GPtrArray *
-cvcl_tracker_update (CvclTracker *self, const GPtrArray *results, gdouble seconds, gint width,
-    gint height, const CvclTrackParams *params, GError **error)
+cvcl_tracker_update (CvclTracker *self, const GPtrArray *results, const GArray *detectors,
+    gdouble seconds, gint width, gint height, const CvclTrackParams *params, GError **error)
 {
-  g_autoptr (GArray) drafts = g_array_new (FALSE, FALSE, sizeof (Draft));
+  g_autoptr (GPtrArray) drafts =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) gst_cvcl_objects_unref);
   g_autoptr (GHashTable) searches = g_hash_table_new (NULL, NULL);
   g_autoptr (GHashTable) serials = g_hash_table_new (NULL, NULL);
-  Frame frame = { width, height, params, drafts, searches, serials, FALSE };
+  Frame frame = { width, height, params, detectors, drafts, searches, serials };
 
-  g_array_set_clear_func (drafts, draft_clear);
-  for (guint r = 0; r < results->len; r++) {
-    guint n_objects;
-    const GstCvclObject *objects = gst_cvcl_objects_get_objects (results->pdata[r], &n_objects);
-
-    g_array_append_vals (
-        add_draft (&frame, gst_cvcl_objects_get_analysed (results->pdata[r])), objects, n_objects);
-  }
+  for (guint r = 0; r < results->len; r++)
+    cvcl_objects_append_all (add_draft (&frame, results->pdata[r]), results->pdata[r]);
   if (!follow_detections (self, &frame, seconds, error))
     return NULL;
   end_lost_tracks (self, &frame);
   predict_missing (self, &frame);
-
-  GPtrArray *tracked = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_cvcl_objects_unref);
-  for (guint d = 0; d < drafts->len; d++) {
-    const Draft *draft = &g_array_index (drafts, Draft, d);
-
-    g_ptr_array_add (tracked,
-        gst_cvcl_objects_new (
-            draft->analysed, (GstCvclObject *) draft->objects->data, draft->objects->len));
-  }
-  return tracked;
+  return g_steal_pointer (&drafts);
 }

@@ -1,16 +1,13 @@
 /* Follows boxes from frame to frame: gives them stable ids, smooths them, and predicts them in
  * frames that were not searched or where the detector missed them. Host only; one thread at a time.
  *
- * A track ages only in frames that were searched for it, which are those with a result of the same
- * `analysed` label as the one it came in. If it came with none, every frame counts. */
+ * A track ages only in frames that were searched for it, which are those with a result from its own
+ * detector. If it came from none, or that detector has withdrawn, every frame counts. */
 #pragma once
 
 #include "gstcvclobjects.h"
 
 #define CVCL_MAX_TRACKS 1000000
-
-/* A search that is absent from this many frames, while others report, has been turned off. */
-#define CVCL_MAX_SILENT_FRAMES 300
 
 typedef struct {
   guint max_age, min_hits;
@@ -26,7 +23,9 @@ void cvcl_tracker_free (CvclTracker *self);
 void cvcl_tracker_clear (CvclTracker *self);
 
 /* Takes the GstCvclObjects of a frame that comes `seconds` after the last, with distinct object
- * ids. Returns a new array of them, tracked and in the same order, and perhaps one more with no
- * `analysed` label for predicted boxes. Fails only past CVCL_MAX_TRACKS. */
-GPtrArray *cvcl_tracker_update (CvclTracker *self, const GPtrArray *results, gdouble seconds,
-    gint width, gint height, const CvclTrackParams *params, GError **error);
+ * ids, and the CvclAnnouncement of the detectors upstream. Returns a new array of the results,
+ * tracked and in the same order, and then those with no labels that hold the predicted boxes of
+ * detectors that skipped the frame. Fails only past CVCL_MAX_TRACKS. */
+GPtrArray *cvcl_tracker_update (CvclTracker *self, const GPtrArray *results,
+    const GArray *detectors, gdouble seconds, gint width, gint height,
+    const CvclTrackParams *params, GError **error);

@@ -1,0 +1,32 @@
+/* What cvclredact has to hide: the latest boxes of every search that reaches it.
+ *
+ * Searches are told apart by their source, so that one detector's result never stands in for
+ * another's. Silence never ends a search: only its withdrawal from the announcements does. Boxes
+ * with no search, from other detectors, last until the next frame with a result. */
+#pragma once
+
+#include "gstcvclobjects.h"
+
+typedef struct CvclHeldRegions CvclHeldRegions;
+
+typedef enum {
+  CVCL_REGIONS_UNKNOWN, /* a result has never come, or is known to be lost */
+  CVCL_REGIONS_OLD, /* this frame lacks a result that earlier ones had */
+  CVCL_REGIONS_CURRENT,
+} CvclRegionsState;
+
+/* For boxes with this label, or for all if it is NULL. */
+CvclHeldRegions *cvcl_held_regions_new (const gchar *label);
+void cvcl_held_regions_free (CvclHeldRegions *self);
+const gchar *cvcl_held_regions_get_label (const CvclHeldRegions *self);
+
+/* Takes in the next frame's results and regions of interest, and the CvclAnnouncement in force. */
+CvclRegionsState cvcl_held_regions_update (
+    CvclHeldRegions *self, GstBuffer *buffer, const GArray *detectors);
+
+/* The source of an announced detector that made the last frame's state unknown, or NULL. */
+const gchar *cvcl_held_regions_get_debtor (const CvclHeldRegions *self);
+
+/* A new array of GstCvclObject: the last frame's boxes and, if asked, the latest of each search
+ * that it lacked. */
+GArray *cvcl_held_regions_list (const CvclHeldRegions *self, gboolean with_old);

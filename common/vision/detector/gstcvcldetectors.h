@@ -1,0 +1,22 @@
+#pragma once
+
+#include "gstcvcldetector.h"
+
+G_BEGIN_DECLS
+
+#define GST_TYPE_CVCL_FACE_DETECTOR (gst_cvcl_face_detector_get_type ())
+G_DECLARE_FINAL_TYPE (
+    GstCvclFaceDetector, gst_cvcl_face_detector, GST, CVCL_FACE_DETECTOR, GstCvclDetector)
+GstCvclDetector *gst_cvcl_face_detector_new (void);
+
+#define GST_TYPE_CVCL_HARRIS_DETECTOR (gst_cvcl_harris_detector_get_type ())
+G_DECLARE_FINAL_TYPE (
+    GstCvclHarrisDetector, gst_cvcl_harris_detector, GST, CVCL_HARRIS_DETECTOR, GstCvclDetector)
+GstCvclDetector *gst_cvcl_harris_detector_new (void);
+
+#define GST_TYPE_CVCL_SIFT_DETECTOR (gst_cvcl_sift_detector_get_type ())
+G_DECLARE_FINAL_TYPE (
+    GstCvclSiftDetector, gst_cvcl_sift_detector, GST, CVCL_SIFT_DETECTOR, GstCvclDetector)
+GstCvclDetector *gst_cvcl_sift_detector_new (void);
+
+G_END_DECLS

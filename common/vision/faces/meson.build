@@ -1,0 +1,1 @@
+internal_sources += files('faces.c')

@@ -1,1 +1,0 @@
-internal_sources += files('luma.c')

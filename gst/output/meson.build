@@ -1,1 +1,0 @@
-plugin_sources += files('gstcvclconsumer.c', 'held-regions.c', 'json.c', 'regions.c', 'results-json.c')

@@ -1,0 +1,1 @@
+kernel_programs += ['frame/luma.cl', 'frame/resample.cl']

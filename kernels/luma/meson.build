@@ -1,1 +1,0 @@
-kernel_programs += ['luma/luma.cl']
