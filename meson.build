@@ -12,6 +12,7 @@ project('cvcl', 'c',
   ])
 
 api_version = '1.0'
+fs = import('fs')
 cc = meson.get_compiler('c')
 
 add_project_arguments(
@@ -36,6 +37,9 @@ m_dep = cc.find_library('m')
 subdir('kernels')
 subdir('common')
 subdir('gst')
+if fs.is_file('pipelines/meson.build')
+  subdir('pipelines')
+endif
 subdir('tests')
 subdir('docs/api')
 

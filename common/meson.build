@@ -11,6 +11,9 @@ common_dirs = ['..', '.', 'cl', 'meta']
 subdir('cl')
 subdir('frame')
 subdir('meta')
+if fs.is_file('net/meson.build')
+  subdir('net')
+endif
 subdir('vision')
 subdir('draw')
 

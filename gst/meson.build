@@ -17,7 +17,11 @@ each_element = '-DCVCL_FOR_EACH_ELEMENT(DO)='
 foreach name : [
   'cvclfacedetect', 'cvclharris', 'cvclsift', 'cvclmatch', 'cvclicp',
   'cvcltrack', 'cvcloverlay', 'cvclredact', 'cvcljsonenc',
+  'cvcldetect', 'cvclevents', 'cvclsnapshot', 'cvclflow',
 ]
+  if not fs.is_file('gst' + name + '.c')
+    continue
+  endif
   plugin_sources += 'gst' + name + '.c'
   each_element += ' DO(@0@)'.format(name)
 endforeach

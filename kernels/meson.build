@@ -1,7 +1,11 @@
 # Each entry is one OpenCL program: FOLDER/NAME.cl becomes cvcl_source_FOLDER_NAME.
 kernel_programs = []
-foreach folder : ['cascade', 'frame', 'harris', 'icp', 'match', 'primitives', 'sift']
-  subdir(folder)
+foreach folder : [
+  'cascade', 'flow', 'frame', 'harris', 'homography', 'icp', 'match', 'net', 'neural', 'primitives', 'sift',
+]
+  if fs.is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
 endforeach
 
 embed_kernel = find_program('../build-aux/embed-kernel.py')

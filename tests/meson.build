@@ -15,6 +15,9 @@ test_env = {
   'GST_REGISTRY': meson.project_build_root() / 'registry.bin',
   'GI_TYPELIB_PATH': meson.project_build_root() / 'common',
   'LD_LIBRARY_PATH': meson.project_build_root() / 'common',
+  'PYTHONPATH': '@0@/pipelines:@0@/build/pypi'.format(meson.project_source_root()),
+  'GST_CVCL_MODEL_PATH': meson.project_source_root() / '..' / 'shared' / 'data' / 'models',
+  'CVCL_OFFLINE': '1',
   'CVCL_DATA': meson.project_source_root() / '..' / 'shared' / 'data',
 }
 meson.add_devenv(test_env)
@@ -29,8 +32,11 @@ python_tests = {}
 
 foreach folder : [
   'core', 'face', 'output', 'harris', 'sift', 'match', 'icp', 'apps', 'embedding', 'faults',
+  'compat', 'net', 'detect', 'command', 'events', 'watch', 'scale', 'flow',
 ]
-  subdir(folder)
+  if fs.is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
 endforeach
 
 foreach name, spec : c_tests

@@ -18,11 +18,18 @@ internal_sources += files(
   'features-private.c',
   'geometry.c',
   'held-regions.c',
+  'json-features.c',
+  'json-matches.c',
+  'json-pose.c',
   'json.c',
   'objects-private.c',
   'regions.c',
   'results-json.c',
+  'wire-features.c',
   'wire-io.c',
+  'wire-matches.c',
+  'wire-objects.c',
+  'wire-pose.c',
   'wire.c',
 )
 

@@ -1,10 +1,7 @@
 #include "meta/results-json.h"
 
-#include "gstcvclfeatures.h"
-#include "gstcvclmatches.h"
 #include "gstcvclobjects.h"
-#include "gstcvclpose.h"
-#include "meta/json.h"
+#include "meta/json-kinds.h"
 
 static void
 write_id (GString *json, const gchar *key, gint64 id)
@@ -78,94 +75,6 @@ write_objects (GString *json, GstCvclObjects *result)
   }
 }
 
-static gboolean
-write_descriptors (GString *json, GstCvclFeatures *features, GError **error)
-{
-  g_autoptr (GBytes) bytes = gst_cvcl_features_get_descriptors (features, error);
-
-  if (!bytes)
-    return FALSE;
-  cvcl_json_open (json, "descriptors", '{');
-  cvcl_json_string (json, "type",
-      gst_cvcl_descriptor_type_get_name (gst_cvcl_features_get_descriptor_type (features)));
-  cvcl_json_integer (json, "length", gst_cvcl_features_get_descriptor_length (features));
-  cvcl_json_base64 (json, "data", bytes);
-  g_string_append_c (json, '}');
-  return TRUE;
-}
-
-static gboolean
-write_features (GString *json, GstCvclFeatures *features, gboolean descriptors, GError **error)
-{
-  guint n_points;
-  const GstCvclPoint *points = gst_cvcl_features_get_points (features, &n_points);
-
-  cvcl_json_open (json, NULL, '{');
-  cvcl_json_string (json, "detector", gst_cvcl_features_get_detector (features));
-  cvcl_json_open (json, "points", '[');
-  for (guint i = 0; i < n_points; i++) {
-    cvcl_json_open (json, NULL, '[');
-    cvcl_json_float (json, NULL, points[i].x);
-    cvcl_json_float (json, NULL, points[i].y);
-    cvcl_json_float (json, NULL, points[i].size);
-    cvcl_json_float (json, NULL, points[i].angle);
-    cvcl_json_float (json, NULL, points[i].response);
-    g_string_append_c (json, ']');
-  }
-  g_string_append_c (json, ']');
-  if (descriptors && gst_cvcl_features_get_descriptor_length (features) > 0 &&
-      !write_descriptors (json, features, error))
-    return FALSE;
-  g_string_append_c (json, '}');
-  return TRUE;
-}
-
-static void
-write_matches (GString *json, GstCvclMatches *matches)
-{
-  guint n_pairs;
-  const GstCvclPair *pairs = gst_cvcl_matches_get_pairs (matches, &n_pairs);
-  gint width, height;
-
-  gst_cvcl_matches_get_reference_size (matches, &width, &height);
-  cvcl_json_open (json, NULL, '{');
-  cvcl_json_integer (json, "features", gst_cvcl_matches_get_features_index (matches));
-  cvcl_json_string (json, "reference", gst_cvcl_matches_get_reference (matches));
-  cvcl_json_doubles (json, "reference_size", (const gdouble[]){ width, height }, 2);
-  cvcl_json_string (json, "model", gst_cvcl_model_get_name (gst_cvcl_matches_get_model (matches)));
-  cvcl_json_open (json, "pairs", '[');
-  for (guint i = 0; i < n_pairs; i++) {
-    cvcl_json_open (json, NULL, '[');
-    cvcl_json_integer (json, NULL, pairs[i].index);
-    cvcl_json_integer (json, NULL, pairs[i].reference_index);
-    cvcl_json_float (json, NULL, pairs[i].x);
-    cvcl_json_float (json, NULL, pairs[i].y);
-    cvcl_json_float (json, NULL, pairs[i].reference_x);
-    cvcl_json_float (json, NULL, pairs[i].reference_y);
-    cvcl_json_double (json, NULL, pairs[i].distance);
-    cvcl_json_boolean (json, NULL, pairs[i].inlier);
-    g_string_append_c (json, ']');
-  }
-  g_string_append_c (json, ']');
-  cvcl_json_doubles (json, "homography", gst_cvcl_matches_get_homography (matches, NULL), 9);
-  g_string_append_c (json, '}');
-}
-
-static void
-write_pose (GString *json, GstCvclPose *pose)
-{
-  cvcl_json_open (json, "pose", '{');
-  cvcl_json_string (
-      json, "status", gst_cvcl_pose_status_get_name (gst_cvcl_pose_get_status (pose)));
-  cvcl_json_doubles (json, "translation", gst_cvcl_pose_get_translation (pose), 3);
-  cvcl_json_doubles (json, "rotation", gst_cvcl_pose_get_rotation (pose), 4);
-  cvcl_json_double (json, "scale", gst_cvcl_pose_get_scale (pose));
-  cvcl_json_double (json, "rmse", gst_cvcl_pose_get_rmse (pose));
-  cvcl_json_double (json, "inlier_ratio", gst_cvcl_pose_get_inlier_ratio (pose));
-  cvcl_json_integer (json, "iterations", gst_cvcl_pose_get_iterations (pose));
-  g_string_append_c (json, '}');
-}
-
 /* Opens the array for a kind of result if the frame has any, and returns how many. */
 static guint
 open_results (GString *json, const gchar *key, GstBuffer *buffer, GType api)
@@ -201,7 +110,7 @@ cvcl_results_to_json (GString *json, GstBuffer *buffer, gboolean descriptors, GE
   for (guint i = 0; i < n; i++) {
     g_autoptr (GstCvclFeatures) features = gst_buffer_get_cvcl_features (buffer, i);
 
-    if (!write_features (json, features, descriptors, error))
+    if (!cvcl_json_features (json, features, descriptors, error))
       return FALSE;
   }
   close_results (json, n);
@@ -210,12 +119,12 @@ cvcl_results_to_json (GString *json, GstBuffer *buffer, gboolean descriptors, GE
   for (guint i = 0; i < n; i++) {
     g_autoptr (GstCvclMatches) matches = gst_buffer_get_cvcl_matches (buffer, i);
 
-    write_matches (json, matches);
+    cvcl_json_matches (json, matches);
   }
   close_results (json, n);
 
   g_autoptr (GstCvclPose) pose = gst_buffer_get_cvcl_pose (buffer, 0);
   if (pose)
-    write_pose (json, pose);
+    cvcl_json_pose (json, pose);
   return TRUE;
 }

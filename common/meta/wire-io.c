@@ -133,3 +133,16 @@ cvcl_take_text (CvclReader *in)
   in->left -= size;
   return g_strdup (text);
 }
+
+gboolean
+cvcl_require_end (CvclReader *in)
+{
+  return cvcl_require (in, in->left == 0, "there are bytes after its end");
+}
+
+void
+cvcl_take_doubles (CvclReader *in, gdouble *values, guint count)
+{
+  for (guint i = 0; i < count; i++)
+    values[i] = cvcl_take_f64 (in);
+}

@@ -21,6 +21,7 @@ typedef struct {
 
 /* Notes `fault` unless `condition` holds. FALSE once there is any fault. */
 gboolean cvcl_require (CvclReader *in, gboolean condition, const gchar *fault);
+gboolean cvcl_require_end (CvclReader *in);
 
 guint32 cvcl_take_u32 (CvclReader *in, guint32 max);
 gint32 cvcl_take_i32 (CvclReader *in, gint32 min, gint32 max);
@@ -28,5 +29,6 @@ gint32 cvcl_take_i32 (CvclReader *in, gint32 min, gint32 max);
 guint32 cvcl_take_count (CvclReader *in, gsize item_size);
 gfloat cvcl_take_f32 (CvclReader *in); /* finite */
 gdouble cvcl_take_f64 (CvclReader *in); /* finite */
+void cvcl_take_doubles (CvclReader *in, gdouble *values, guint count);
 GBytes *cvcl_take_array (CvclReader *in, guint64 count, gsize size);
 gchar *cvcl_take_text (CvclReader *in); /* UTF-8, or NULL */

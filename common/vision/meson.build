@@ -1,3 +1,8 @@
-foreach folder : ['cascade', 'detector', 'faces', 'harris', 'homography', 'icp', 'match', 'sift', 'track']
-  subdir(folder)
+foreach folder : [
+  'cascade', 'detector', 'events', 'faces', 'flow', 'harris', 'homography', 'icp', 'match', 'neural',
+  'sift', 'track',
+]
+  if fs.is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
 endforeach

@@ -1,7 +1,13 @@
 # Suite NAME is bench_NAME() in NAME.c.
 bench_sources = ['main.c', 'timing.c']
 each_suite = '-DBENCH_FOR_EACH_SUITE(DO)='
-foreach name : ['faces', 'harris', 'sift', 'match', 'icp', 'overlay', 'pipelines', 'streams']
+foreach name : [
+  'detect', 'net', 'faces', 'harris', 'sift', 'match', 'flow', 'icp', 'track', 'overlay', 'pipelines',
+  'streams', 'decoder',
+]
+  if not fs.is_file(name + '.c')
+    continue
+  endif
   bench_sources += name + '.c'
   each_suite += ' DO(@0@)'.format(name)
 endforeach

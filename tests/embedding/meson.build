@@ -10,6 +10,7 @@ python_tests += {
   'api': files('test_api.py'),
   'cameras': files('test_cameras.py'),
   'demo': files('test_demo.py'),
+  'detectors-python': files('test_detectors.py'),
   'examples': files('test_examples.py'),
   'manual': files('test_manual.py'),
 }
