@@ -18,6 +18,7 @@ struct _GstCvclFeatures {
   const gchar *detector; /* interned */
   GstStructure *settings;
   GBytes *points;
+  GBytes *ids; /* a guint32 for each point, or NULL; the maker sets it before sharing the result */
   CvclDescriptors *descriptors;
 };
 

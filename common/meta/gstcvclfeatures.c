@@ -1,8 +1,8 @@
 /**
  * GstCvclFeatures:
  *
- * The keypoints that one detector found in a frame, strongest first, with their descriptors.
- * Immutable, and usable from any thread.
+ * The keypoints that one detector found in a frame, strongest first, with their descriptors; or
+ * the points that `cvclflow` follows, oldest first, with their ids. Immutable, and usable from any thread.
  */
 #include "meta/features-private.h"
 
@@ -73,6 +73,7 @@ features_clear (gpointer data)
 
   gst_clear_structure (&self->settings);
   g_bytes_unref (self->points);
+  g_bytes_unref (self->ids);
   g_atomic_rc_box_release_full (self->descriptors, descriptors_clear);
 }
 
@@ -167,7 +168,7 @@ gst_cvcl_features_new (const gchar *detector, GBytes *points, GstCvclDescriptorT
  * gst_cvcl_features_get_detector:
  * @self: a result
  *
- * Returns: (transfer none): `harris`, `sift`, or the name that an application gave
+ * Returns: (transfer none): `harris`, `sift`, `flow`, or the name that an application gave
  */
 const gchar *
 gst_cvcl_features_get_detector (GstCvclFeatures *self)
@@ -212,6 +213,24 @@ GBytes *
 gst_cvcl_features_get_point_bytes (GstCvclFeatures *self)
 {
   return g_bytes_ref (self->points);
+}
+
+/**
+ * gst_cvcl_features_get_ids:
+ * @self: a result
+ * @n_ids: (out): as many as there are points, or 0 if they have no ids
+ *
+ * A point from `cvclflow` keeps its id from frame to frame. Ids count from 1, and rise along the
+ * array.
+ *
+ * Returns: (array length=n_ids) (transfer none) (nullable): the id of each point; %NULL (in
+ *   Python, empty) if they have none
+ */
+const guint32 *
+gst_cvcl_features_get_ids (GstCvclFeatures *self, guint *n_ids)
+{
+  *n_ids = self->ids ? g_bytes_get_size (self->ids) / sizeof (guint32) : 0;
+  return *n_ids > 0 ? g_bytes_get_data (self->ids, NULL) : NULL;
 }
 
 /**
@@ -284,6 +303,7 @@ cvcl_features_follow (gpointer payload, const CvclGeometry *geometry)
   self->detector = old->detector;
   self->settings = old->settings ? gst_structure_copy (old->settings) : NULL;
   self->points = g_bytes_new_take (points, n_points * sizeof *points);
+  self->ids = old->ids ? g_bytes_ref (old->ids) : NULL;
   self->descriptors = g_atomic_rc_box_acquire (old->descriptors);
   return self;
 }

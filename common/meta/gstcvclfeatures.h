@@ -64,6 +64,7 @@ const gchar *gst_cvcl_features_get_detector (GstCvclFeatures *self);
 const GstStructure *gst_cvcl_features_get_settings (GstCvclFeatures *self);
 const GstCvclPoint *gst_cvcl_features_get_points (GstCvclFeatures *self, guint *n_points);
 GBytes *gst_cvcl_features_get_point_bytes (GstCvclFeatures *self);
+const guint32 *gst_cvcl_features_get_ids (GstCvclFeatures *self, guint *n_ids);
 GstCvclDescriptorType gst_cvcl_features_get_descriptor_type (GstCvclFeatures *self);
 guint gst_cvcl_features_get_descriptor_length (GstCvclFeatures *self);
 GBytes *gst_cvcl_features_get_descriptors (GstCvclFeatures *self, GError **error);

@@ -16,6 +16,20 @@ write_descriptors (GString *json, GstCvclFeatures *features, GError **error)
   return TRUE;
 }
 
+static void
+write_ids (GString *json, GstCvclFeatures *features)
+{
+  guint n_ids;
+  const guint32 *ids = gst_cvcl_features_get_ids (features, &n_ids);
+
+  if (!ids)
+    return;
+  cvcl_json_open (json, "ids", '[');
+  for (guint i = 0; i < n_ids; i++)
+    cvcl_json_integer (json, NULL, ids[i]);
+  g_string_append_c (json, ']');
+}
+
 gboolean
 cvcl_json_features (GString *json, GstCvclFeatures *features, gboolean descriptors, GError **error)
 {
@@ -35,6 +49,7 @@ cvcl_json_features (GString *json, GstCvclFeatures *features, gboolean descripto
     g_string_append_c (json, ']');
   }
   g_string_append_c (json, ']');
+  write_ids (json, features);
   if (descriptors && gst_cvcl_features_get_descriptor_length (features) > 0 &&
       !write_descriptors (json, features, error))
     return FALSE;

@@ -114,13 +114,23 @@ structure_of (const Settings *settings)
   return structure;
 }
 
+/* Version 2 adds the ids at the end. */
+static guint
+features_version (gpointer result)
+{
+  guint n_ids;
+
+  return gst_cvcl_features_get_ids (result, &n_ids) ? 2 : 1;
+}
+
 static gboolean
 write_features (GByteArray *out, gpointer result, GError **error)
 {
   g_autoptr (GBytes) rows = gst_cvcl_features_get_descriptors (result, error);
   GstCvclDescriptorType type = gst_cvcl_features_get_descriptor_type (result);
-  guint size = gst_cvcl_descriptor_type_get_size (type), n_points;
+  guint size = gst_cvcl_descriptor_type_get_size (type), n_points, n_ids;
   const GstCvclPoint *points = gst_cvcl_features_get_points (result, &n_points);
+  const guint32 *ids = gst_cvcl_features_get_ids (result, &n_ids);
 
   if (!rows)
     return FALSE;
@@ -131,6 +141,7 @@ write_features (GByteArray *out, gpointer result, GError **error)
   cvcl_put_u32 (out, n_points);
   cvcl_put_array (out, points, (gsize) n_points * 5, sizeof (gfloat));
   cvcl_put_array (out, g_bytes_get_data (rows, NULL), g_bytes_get_size (rows) / size, size);
+  cvcl_put_array (out, ids, n_ids, sizeof *ids);
   return TRUE;
 }
 
@@ -149,16 +160,21 @@ read_features (CvclReader *in)
   g_autoptr (GBytes) points = cvcl_take_array (in, n_points * 5, sizeof (gfloat));
   g_autoptr (GBytes) rows =
       cvcl_take_array (in, n_points * length, gst_cvcl_descriptor_type_get_size (type));
+  g_autoptr (GBytes) ids =
+      in->version > 1 ? cvcl_take_array (in, n_points, sizeof (guint32)) : NULL;
+  cvcl_require (in, in->version == 1 || n_points > 0, "it holds nothing of its version");
   if (!cvcl_require_end (in))
     return NULL;
 
   GstCvclFeatures *features = gst_cvcl_features_new (detector, points, type, length, rows, NULL);
-  if (!features)
+  if (!features) {
     in->fault = "a point is not finite";
-  else if (settings.name)
-    features->settings = structure_of (&settings);
+    return NULL;
+  }
+  features->settings = settings.name ? structure_of (&settings) : NULL;
+  features->ids = g_steal_pointer (&ids);
   return features;
 }
 
 const CvclCodec cvcl_features_codec = { gst_cvcl_features_get_type, write_features, read_features,
-  1, NULL };
+  2, features_version };
