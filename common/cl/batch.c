@@ -11,6 +11,9 @@ typedef struct {
 CvclBatch *
 cvcl_batch_new (GstCvclContext *context, GError **error)
 {
+  if (!cvcl_check_process (error))
+    return NULL;
+
   g_autoptr (CvclBatch) self = g_new0 (CvclBatch, 1);
   cl_int status;
 
@@ -37,6 +40,13 @@ cvcl_batch_free (CvclBatch *self)
   g_array_unref (self->watched);
   gst_object_unref (self->context);
   g_free (self);
+}
+
+/* Whether a step may be queued. Only the first after a wait can be the first after a fork. */
+static gboolean
+may_queue (CvclBatch *self)
+{
+  return cvcl_batch_ok (self) && (self->busy || cvcl_check_process (&self->error));
 }
 
 static void
@@ -114,7 +124,7 @@ cvcl_batch_reserve (CvclBatch *self, CvclMem **mem, CvclMemKind kind, gsize size
     wait_for_steps (self);
     g_clear_pointer (mem, cvcl_mem_unref);
   }
-  if (!*mem && cvcl_batch_ok (self))
+  if (!*mem && may_queue (self))
     *mem = cvcl_mem_new (self->context, kind, size, &self->error);
   return cvcl_batch_ok (self);
 }
@@ -145,7 +155,7 @@ cvcl_batch_zero (CvclBatch *self, CvclMem *mem, gsize offset, gsize size)
   static const cl_uint zero = 0;
   Watched step = { "zero", NULL };
 
-  if (!cvcl_batch_ok (self) || size == 0)
+  if (size == 0 || !may_queue (self))
     return;
   cl_int status = clEnqueueFillBuffer (self->queue, mem->handle, &zero,
       (offset | size) % sizeof zero ? 1 : sizeof zero, offset, size, 0, NULL,
@@ -158,7 +168,7 @@ cvcl_batch_write (CvclBatch *self, CvclMem *mem, gsize offset, gsize size, gcons
 {
   Watched step = { "upload", NULL };
 
-  if (!cvcl_batch_ok (self) || size == 0)
+  if (size == 0 || !may_queue (self))
     return;
   cl_int status = clEnqueueWriteBuffer (
       self->queue, mem->handle, CL_FALSE, offset, size, from, 0, NULL, if_profiling (self, &step));
@@ -170,7 +180,7 @@ cvcl_batch_read (CvclBatch *self, CvclMem *mem, gsize offset, gsize size, gpoint
 {
   Watched step = { "download", NULL };
 
-  if (!cvcl_batch_ok (self) || size == 0)
+  if (size == 0 || !may_queue (self))
     return;
   cl_int status = clEnqueueReadBuffer (
       self->queue, mem->handle, CL_FALSE, offset, size, to, 0, NULL, &step.event);
@@ -196,7 +206,7 @@ cvcl_batch_upload_shared (CvclBatch *self, CvclMem *mem, gsize offset, gsize siz
 {
   Watched step = { "upload", NULL };
 
-  if (!cvcl_batch_ok (self))
+  if (!may_queue (self))
     return NULL;
   cl_int status = clEnqueueWriteBuffer (self->queue, mem->handle, CL_FALSE, offset, size,
       (guint8 *) mem->host + offset, 0, NULL, &step.event);
@@ -210,7 +220,7 @@ cvcl_batch_upload_shared (CvclBatch *self, CvclMem *mem, gsize offset, gsize siz
 void
 cvcl_batch_await (CvclBatch *self, cl_event event)
 {
-  if (cvcl_batch_ok (self))
+  if (may_queue (self))
     note_step (self, clEnqueueBarrierWithWaitList (self->queue, 1, &event, NULL),
         (Watched){ "a barrier", NULL });
 }
@@ -222,7 +232,7 @@ cvcl_batch_run_args (
   Watched step = { kernel, NULL };
   cl_int status = CL_SUCCESS;
 
-  if (!cvcl_batch_ok (self) || grid.items[0] == 0 || grid.items[1] == 0)
+  if (grid.items[0] == 0 || grid.items[1] == 0 || !may_queue (self))
     return;
 
   cl_kernel handle = cvcl_program_get_kernel (program, kernel, &self->error);

@@ -1,6 +1,8 @@
 #include "cl/device.h"
 
 #include <CL/cl_ext.h>
+#include <errno.h>
+#include <glib/gstdio.h>
 #include <string.h>
 
 #define MAX_PLATFORMS 16
@@ -8,6 +10,37 @@
 
 /* A failed query leaves the zero that the caller put there. */
 #define QUERY(id, name, field) clGetDeviceInfo (id, name, sizeof (field), &(field), NULL)
+
+static void
+find_flaw (CvclDevice *device, const gchar *platform_name)
+{
+  cl_bool available = CL_FALSE, compiler = CL_FALSE;
+  gchar language[256] = "";
+  size_t items = 0;
+  cl_ulong local_memory = 0;
+
+  QUERY (device->id, CL_DEVICE_AVAILABLE, available);
+  QUERY (device->id, CL_DEVICE_COMPILER_AVAILABLE, compiler);
+  QUERY (device->id, CL_DEVICE_OPENCL_C_VERSION, language);
+  QUERY (device->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, items);
+  QUERY (device->id, CL_DEVICE_LOCAL_MEM_SIZE, local_memory);
+
+#define FLAW(...) g_snprintf (device->flaw, sizeof device->flaw, __VA_ARGS__)
+  if (!available || !compiler)
+    FLAW ("its driver %s", available ? "has no compiler" : "reports it unavailable");
+  else if (g_str_has_prefix (language, "OpenCL C 1.0") ||
+      g_str_has_prefix (language, "OpenCL C 1.1"))
+    FLAW ("its driver has %.12s, and 1.2 is needed%s", language,
+        g_str_equal (platform_name, "Clover")
+            ? " (use ROCm, or Mesa 23.1 or later with RUSTICL_ENABLE=radeonsi)"
+            : "");
+  else if (items < CVCL_MIN_GROUP_ITEMS)
+    FLAW ("it allows %zu items in a group, and %d are needed", items, CVCL_MIN_GROUP_ITEMS);
+  else if (local_memory < CVCL_MIN_LOCAL_MEMORY)
+    FLAW ("it has %u bytes of local memory, and %d are needed", (guint) local_memory,
+        CVCL_MIN_LOCAL_MEMORY);
+#undef FLAW
+}
 
 static CvclDevice
 describe (cl_platform_id platform, cl_device_id id)
@@ -36,7 +69,61 @@ describe (cl_platform_id platform, cl_device_id id)
   device.unified = unified != CL_FALSE;
   device.has_doubles = doubles != 0;
   device.compute_units = MAX (device.compute_units, 1);
+  find_flaw (&device, platform_name);
   return device;
+}
+
+static gboolean
+is_pocl (cl_platform_id platform)
+{
+  gchar suffix[64] = "";
+
+  clGetPlatformInfo (platform, CL_PLATFORM_ICD_SUFFIX_KHR, sizeof suffix, suffix, NULL);
+  return g_ascii_strcasecmp (suffix, "pocl") == 0;
+}
+
+static gchar *
+pocl_cache_folder (void)
+{
+  const gchar *own = g_getenv ("POCL_CACHE_DIR"), *caches = g_getenv ("XDG_CACHE_HOME");
+  const gchar *home = g_getenv ("HOME");
+
+  if (own && *own)
+    return g_strdup (own);
+  if (caches && *caches)
+    return g_build_filename (caches, "pocl", "kcache", NULL);
+  return home ? g_strconcat (home, "/.cache/pocl/kcache", NULL) : g_strdup ("/tmp/pocl/kcache");
+}
+
+/* Permissions alone say nothing of a full or read-only file system. */
+static gboolean
+can_write_in (const gchar *folder)
+{
+  g_autofree gchar *probe = g_build_filename (folder, "cvcl-XXXXXX", NULL);
+
+  return g_mkdir_with_parents (folder, 0700) == 0 && g_mkdtemp (probe) && g_rmdir (probe) == 0;
+}
+
+static gboolean
+check_cache (GError **error)
+{
+  g_autofree gchar *folder = pocl_cache_folder ();
+  cl_platform_id platforms[MAX_PLATFORMS];
+  cl_uint n_platforms = 0;
+
+  clGetPlatformIDs (MAX_PLATFORMS, platforms, &n_platforms);
+  for (guint p = 0; p < MIN (n_platforms, MAX_PLATFORMS); p++)
+    if (is_pocl (platforms[p]) && !can_write_in (folder))
+      return cvcl_fail (error, NO_DEVICE,
+          "PoCL cannot write to its cache folder %s: %s. Set POCL_CACHE_DIR to a writable folder.",
+          folder, g_strerror (errno));
+  return TRUE;
+}
+
+gboolean
+cvcl_device_check_cache (const CvclDevice *device, GError **error)
+{
+  return !is_pocl (device->platform) || check_cache (error);
 }
 
 static GArray *
@@ -132,31 +219,65 @@ cvcl_device_choice (const gchar *choice)
   return choice && *choice ? choice : "auto";
 }
 
+static gchar *
+list_usable (GArray *devices)
+{
+  GString *list = g_string_new (NULL);
+
+  for (guint i = 0; i < devices->len; i++) {
+    const CvclDevice *device = &g_array_index (devices, CvclDevice, i);
+    g_autofree gchar *numbered = numbered_name (devices, i);
+
+    if (!*device->flaw)
+      g_string_append_printf (list, "%s%s (%s)", list->len ? ", " : "", numbered, device->name);
+  }
+  return g_string_free (list, FALSE);
+}
+
+/* `flawed` is the first device that fits the choice, if any does. */
+static gboolean
+explain_absence (GArray *devices, const gchar *choice, const CvclDevice *flawed, GError **error)
+{
+  g_autofree gchar *usable = list_usable (devices);
+  g_autofree gchar *cause = flawed
+      ? g_strdup_printf ("%s cannot run cvcl: %s", flawed->name, flawed->flaw)
+      : g_strdup_printf ("No OpenCL device fits \"%s\"", choice);
+
+  /* Without its cache, PoCL offers no device. */
+  if (((!*usable && (!flawed || g_str_equal (choice, "auto"))) ||
+          g_str_has_prefix (choice, "cpu")) &&
+      !check_cache (error))
+    return FALSE;
+  if (*usable)
+    return cvcl_fail (error, NO_DEVICE,
+        "%s. %s the device property or GST_CVCL_DEVICE to auto or to one of those present: %s.",
+        cause, flawed ? "Set" : "Install its driver, or set", usable);
+  return cvcl_fail (error, NO_DEVICE,
+      "%s. Install your GPU's OpenCL driver, or PoCL to run on the CPU (Debian: pocl-opencl-icd).",
+      devices->len > 0 ? cause : "No OpenCL driver with a device was found");
+}
+
 gboolean
 cvcl_device_find (const gchar *choice, CvclDevice *device, GError **error)
 {
+  if (!cvcl_check_process (error))
+    return FALSE;
+
   g_autoptr (GArray) devices = list_devices ();
   g_autofree gchar *wanted = g_ascii_strdown (cvcl_device_choice (choice), -1);
-  g_autoptr (GString) present = g_string_new (NULL);
-
-  if (devices->len == 0)
-    return cvcl_fail (error, NO_DEVICE,
-        "No OpenCL driver with a device was found. Install your GPU's OpenCL driver, or PoCL to "
-        "run on the CPU (Debian: pocl-opencl-icd).");
+  const CvclDevice *flawed = NULL;
 
   g_array_sort (devices, by_preference);
   for (guint i = 0; i < devices->len; i++) {
-    g_autofree gchar *numbered = numbered_name (devices, i);
-
     *device = g_array_index (devices, CvclDevice, i);
-    if (fits (devices, i, wanted))
+    if (!fits (devices, i, wanted))
+      continue;
+    if (!*device->flaw)
       return choose_kernels (device, error);
-    g_string_append_printf (present, "%s%s (%s)", i ? ", " : "", numbered, device->name);
+    GST_WARNING ("passing over %s: %s", device->name, device->flaw);
+    flawed = flawed ? flawed : &g_array_index (devices, CvclDevice, i);
   }
-  return cvcl_fail (error, NO_DEVICE,
-      "No OpenCL device fits \"%s\". Install its driver, or set the device property or "
-      "GST_CVCL_DEVICE to auto or to one of those present: %s.",
-      cvcl_device_choice (choice), present->str);
+  return explain_absence (devices, cvcl_device_choice (choice), flawed, error);
 }
 
 gboolean

@@ -15,7 +15,12 @@ typedef struct {
   guint compute_units;
   guint64 memory;
   guint64 max_allocation;
+  gchar flaw[256]; /* why it cannot run our kernels; empty in any device that was found */
 } CvclDevice;
+
+/* What every device that is found allows a group. */
+#define CVCL_MIN_GROUP_ITEMS 256
+#define CVCL_MIN_LOCAL_MEMORY 32768
 
 /* `choice` itself; for NULL or "", GST_CVCL_DEVICE, else "auto". */
 const gchar *cvcl_device_choice (const gchar *choice);
@@ -23,6 +28,9 @@ const gchar *cvcl_device_choice (const gchar *choice);
 /* Resolves auto, gpu, cpu, gpu:N, cpu:N or part of a name. GST_CVCL_KERNELS=gpu or cpu selects the
  * portable kernels of that shape on any device. Thread-safe. */
 gboolean cvcl_device_find (const gchar *choice, CvclDevice *device, GError **error);
+
+/* After a failed build: FALSE if the driver cannot write to its cache, which it does not say. */
+gboolean cvcl_device_check_cache (const CvclDevice *device, GError **error);
 
 /* Whether the two are the same device running the same kernels. */
 gboolean cvcl_device_equal (const CvclDevice *a, const CvclDevice *b);

@@ -1,5 +1,7 @@
 #include "cl/errors.h"
 
+#include <unistd.h>
+
 GstDebugCategory *
 cvcl_debug_category (void)
 {
@@ -12,6 +14,32 @@ cvcl_debug_category (void)
     g_once_init_leave (&category, made);
   }
   return category;
+}
+
+/* The library and the plugin each have a copy of this file, so a GType holds the shared answer. */
+static pid_t
+first_user (void)
+{
+  static gsize known;
+
+  if (g_once_init_enter (&known)) {
+    GQuark key = g_quark_from_string ("cvcl-first-user");
+
+    if (!g_type_get_qdata (GST_TYPE_OBJECT, key))
+      g_type_set_qdata (GST_TYPE_OBJECT, key, GINT_TO_POINTER (getpid ()));
+    g_once_init_leave (&known, GPOINTER_TO_SIZE (g_type_get_qdata (GST_TYPE_OBJECT, key)));
+  }
+  return (pid_t) known;
+}
+
+gboolean
+cvcl_check_process (GError **error)
+{
+  return first_user () == getpid () ||
+      cvcl_fail (error, NO_DEVICE,
+          "This process was forked from one that had used OpenCL, which does not work after a "
+          "fork. Start it afresh (in Python, with multiprocessing's \"spawn\" method), or fork "
+          "before the first use of cvcl.");
 }
 
 static const gchar *

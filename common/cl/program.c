@@ -51,8 +51,10 @@ compile (GstCvclContext *context, const gchar *source, const gchar *options, GEr
 
   if (status == CL_SUCCESS)
     status = clBuildProgram (program, 1, &context->device.id, options, NULL, NULL);
-  if (!cvcl_check (status, error, "build a program for %s", context->device.name)) {
-    if (program && error)
+  if (status != CL_SUCCESS) {
+    if (cvcl_device_check_cache (&context->device, error) &&
+        !cvcl_check (status, error, "build a program for %s", context->device.name) && program &&
+        error)
       append_build_log (program, context->device.id, *error);
     g_clear_pointer (&program, clReleaseProgram);
     return NULL;
@@ -120,7 +122,8 @@ cvcl_program_new (
   g_autofree gchar *all_options =
       g_strdup_printf ("-cl-std=CL1.2 -w -DCVCL_GPU=%d -DCVCL_PTX=%u %s",
           context->device.gpu_shapes, context->device.ptx, options ? options : "");
-  cl_program handle = obtain (context, source, g_strchomp (all_options), error);
+  cl_program handle =
+      cvcl_check_process (error) ? obtain (context, source, g_strchomp (all_options), error) : NULL;
 
   if (!handle)
     return NULL;

@@ -65,25 +65,85 @@ cvcl_picture_recognise (const gchar *path)
   return is_picture_type (type) && certainty >= GST_TYPE_FIND_LIKELY;
 }
 
-/* decodebin leaves a photo's Exif unread. */
-static GstVideoOrientationMethod
-find_orientation (const gchar *path)
+static gboolean
+has_at (const guint8 *data, gsize size, gsize offset, const gchar text[4])
+{
+  return offset + 4 <= size && memcmp (data + offset, text, 4) == 0;
+}
+
+static gboolean
+is_tiff (const guint8 *data, gsize size)
+{
+  return has_at (data, size, 0, "II*") || has_at (data, size, 0, "MM\0*");
+}
+
+/* Where a file's Exif starts, which has the form of a TIFF file; `size` or more if it has none. */
+static gsize
+find_exif (const guint8 *data, gsize size)
 {
   static const gchar marker[] = "Exif\0";
-  g_autoptr (GBytes) head = read_head (path);
-  GstVideoOrientationMethod method = GST_VIDEO_ORIENTATION_AUTO;
-  gsize size;
-  const guint8 *data = g_bytes_get_data (head, &size);
-  const guint8 *exif = size > 0 ? memmem (data, size, marker, sizeof marker) : NULL;
+  gboolean png = has_at (data, size, 0, "\x89PNG");
+  gsize at = png ? 8 : 12;
 
-  if (exif && (exif += sizeof marker) < data + size) {
-    g_autoptr (GstBuffer) tiff = gst_buffer_new_memdup (exif, data + size - exif);
+  if (is_tiff (data, size))
+    return 0;
+  if (!png && !has_at (data, size, 8, "WEBP")) {
+    const guint8 *found = memmem (data, MIN (size, HEAD_SIZE), marker, sizeof marker);
+
+    return found ? found - data + sizeof marker : size;
+  }
+  /* The chunk may follow the pixels, and some writers begin it with JPEG's marker. */
+  while (at + 8 <= size && !has_at (data, size, at + (png ? 4 : 0), png ? "eXIf" : "EXIF"))
+    at += png ? 12 + (gsize) GST_READ_UINT32_BE (data + at)
+              : 8 + GST_ROUND_UP_2 ((gsize) GST_READ_UINT32_LE (data + at + 4));
+  return at + 8 + (has_at (data, size, at + 8, marker) ? sizeof marker : 0);
+}
+
+/* decodebin leaves a photo's Exif unread. */
+static GstVideoOrientationMethod
+find_orientation (const guint8 *data, gsize size)
+{
+  GstVideoOrientationMethod method = GST_VIDEO_ORIENTATION_AUTO;
+  gsize at = size > 0 ? find_exif (data, size) : 0;
+
+  if (at < size) {
+    g_autoptr (GstBuffer) tiff = gst_buffer_new_wrapped_full (
+        GST_MEMORY_FLAG_READONLY, (gpointer) data, size, at, size - at, NULL, NULL);
     g_autoptr (GstTagList) tags = gst_tag_list_from_exif_buffer_with_tiff_header (tiff);
 
     if (tags)
       gst_video_orientation_from_tag (tags, &method);
   }
   return method;
+}
+
+/* Through libtiff, gdkpixbufdec mirrors a TIFF as its orientation says, but never transposes it. */
+static void
+allow_for_libtiff (GstBin *decoder, GstElement *added, gpointer flipper)
+{
+  static const GstVideoOrientationMethod rest[GST_VIDEO_ORIENTATION_CUSTOM] = {
+    [GST_VIDEO_ORIENTATION_90R] = GST_VIDEO_ORIENTATION_UR_LL,
+    [GST_VIDEO_ORIENTATION_90L] = GST_VIDEO_ORIENTATION_UR_LL,
+    [GST_VIDEO_ORIENTATION_UL_LR] = GST_VIDEO_ORIENTATION_UL_LR,
+    [GST_VIDEO_ORIENTATION_UR_LL] = GST_VIDEO_ORIENTATION_UL_LR,
+  };
+  GstVideoOrientationMethod method;
+
+  g_object_get (flipper, "video-direction", &method, NULL);
+  if (g_str_equal (G_OBJECT_TYPE_NAME (added), "GstGdkPixbufDec"))
+    g_object_set (flipper, "video-direction", rest[method], NULL);
+}
+
+static void
+turn_upright (const gchar *path, GstElement *decoder, GstElement *flipper)
+{
+  g_autoptr (GMappedFile) file = g_mapped_file_new (path, FALSE, NULL);
+  const guint8 *data = file ? (const guint8 *) g_mapped_file_get_contents (file) : NULL;
+  gsize size = data ? g_mapped_file_get_length (file) : 0;
+
+  g_object_set (flipper, "video-direction", find_orientation (data, size), NULL);
+  if (is_tiff (data, size))
+    g_signal_connect (decoder, "element-added", G_CALLBACK (allow_for_libtiff), flipper);
 }
 
 /* Stops an unusable picture as soon as its header is read, before any pixel is. */
@@ -153,7 +213,7 @@ build_decoder (GstElement *pipeline, const gchar *path, GstElement **chain, GErr
   /* Some decoders, such as those of BMP and TIFF, need the whole file in one buffer. The queue
    * keeps decodebin from pulling it in pieces. */
   g_object_set (chain[SOURCE], "location", path, "blocksize", MAX_BLOCK, NULL);
-  g_object_set (chain[FLIPPER], "video-direction", find_orientation (path), NULL);
+  turn_upright (path, chain[DECODER], chain[FLIPPER]);
   g_signal_connect (chain[DECODER], "pad-added", G_CALLBACK (link_video), chain[CONVERTER]);
   gst_element_link_many (chain[SOURCE], chain[QUEUE], chain[DECODER], NULL);
   gst_element_link_many (chain[CONVERTER], chain[FLIPPER], chain[SINK], NULL);

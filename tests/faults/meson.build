@@ -29,3 +29,5 @@ foreach name, kernels : {
     'faults-' + name: {'sources': files(name + '.c'), 'dependencies': [faults_dep], 'kernels': kernels},
   }
 endforeach
+
+python_tests += {'faults-python': files('test_exif.py', 'test_misuse.py')}

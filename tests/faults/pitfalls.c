@@ -138,7 +138,7 @@ static void
 test_decimal_comma (const Subject *subject)
 {
   if (!setlocale (LC_ALL, "de_DE.UTF-8")) {
-    g_test_skip ("there is no de_DE.UTF-8 locale");
+    test_lacks ("the de_DE.UTF-8 locale");
     return;
   }
 
@@ -253,6 +253,17 @@ test_no_driver (const Subject *subject)
   g_assert_true (g_str_has_prefix (name, "cvcl"));
 }
 
+static void
+test_old_language (void)
+{
+  g_autoptr (GError) error = NULL;
+
+  shim_report_language ("OpenCL C 1.1 ");
+  g_assert_null (gst_cvcl_context_new (NULL, &error));
+  shim_report_language (NULL);
+  test_assert_says (error, "cannot run cvcl: its driver has OpenCL C 1.1, and 1.2 is needed");
+}
+
 /* What the tests above run in other processes. */
 static int
 child_main (char **argv)
@@ -291,5 +302,6 @@ main (int argc, char **argv)
   subjects_add_test ("decimal-comma", 0, test_decimal_comma);
   subjects_add_test ("first-use", SUBJECT_KERNELS, test_first_use);
   subjects_add_test ("no-driver", 0, test_no_driver);
+  g_test_add_func ("/old-language", test_old_language);
   return g_test_run ();
 }

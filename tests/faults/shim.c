@@ -16,6 +16,7 @@ static struct {
   guint countdown;
   const gchar *failed;
   gint delay;
+  const gchar *language;
 } shim;
 
 /* A wait that only ends the release of a buffer has nobody to report to. */
@@ -67,6 +68,12 @@ void
 shim_delay_waits (gulong microseconds)
 {
   g_atomic_int_set (&shim.delay, microseconds);
+}
+
+void
+shim_report_language (const gchar *version)
+{
+  g_atomic_pointer_set (&shim.language, version);
 }
 
 ShimCounts
@@ -172,6 +179,18 @@ COUNT_REFERENCES (MemObject, cl_mem)
 COUNT_REFERENCES (Program, cl_program)
 COUNT_REFERENCES (Kernel, cl_kernel)
 COUNT_REFERENCES (Event, cl_event)
+
+cl_int
+clGetDeviceInfo (
+    cl_device_id device, cl_device_info what, size_t size, void *value, size_t *size_used)
+{
+  const gchar *language = g_atomic_pointer_get (&shim.language);
+  cl_int status = DRIVER (clGetDeviceInfo) (device, what, size, value, size_used);
+
+  if (what == CL_DEVICE_OPENCL_C_VERSION && language && value)
+    g_strlcpy (value, language, size);
+  return status;
+}
 
 cl_context
 clCreateContext (const cl_context_properties *properties, cl_uint n_devices,

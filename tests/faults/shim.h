@@ -19,6 +19,9 @@ const gchar *shim_failed_call (void);
 
 void shim_delay_waits (gulong microseconds);
 
+/* Makes every device report this version of OpenCL C; NULL ends that. */
+void shim_report_language (const gchar *version);
+
 typedef struct {
   guint objects; /* live contexts, queues, buffers, programs, kernels and events */
   guint contexts, builds; /* made so far */

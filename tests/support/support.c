@@ -55,6 +55,15 @@ test_stat (GstCvclContext *context, const gchar *name)
   return value;
 }
 
+void
+test_lacks (const gchar *what)
+{
+  if (g_strcmp0 (g_getenv ("CI"), "true") == 0)
+    g_error ("%s is absent, and CI must have it", what);
+  if (g_test_initialized ())
+    g_test_skip_printf ("%s is absent", what);
+}
+
 gchar *
 test_data_path (const gchar *relative)
 {
@@ -63,8 +72,7 @@ test_data_path (const gchar *relative)
 
   if (g_file_test (path, G_FILE_TEST_EXISTS))
     return g_steal_pointer (&path);
-  if (g_test_initialized ())
-    g_test_skip_printf ("%s is absent", path);
+  test_lacks (path);
   return NULL;
 }
 

@@ -18,7 +18,10 @@ GstCvclContext *test_context (void);
 /* A counter of gst_cvcl_context_get_stats(). */
 guint64 test_stat (GstCvclContext *context, const gchar *name);
 
-/* The path of a file under CVCL_DATA. If it is absent: NULL, and a running test is skipped. */
+/* Skips the running test for want of a file or a tool. With CI=true, ends the program instead. */
+void test_lacks (const gchar *what);
+
+/* The path of a file under CVCL_DATA. If it is absent: test_lacks(), and NULL. */
 gchar *test_data_path (const gchar *relative);
 
 /* Writes a file, deleted when the test ends, and returns its borrowed path. */

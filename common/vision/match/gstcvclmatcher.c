@@ -80,21 +80,42 @@ gst_cvcl_matcher_new (GstCvclContext *context, GstCvclDescriptorType type, guint
   return self->matcher ? g_steal_pointer (&self) : NULL;
 }
 
+/* Call before locking: a fork may have left the lock taken. */
 static gboolean
-check_made (GstCvclMatcher *self, GError **error)
+check_usable (GstCvclMatcher *self, GError **error)
 {
-  return self->matcher ||
-      cvcl_fail (error, SETTINGS,
-          "This matcher has no device. Make it with gst_cvcl_matcher_new(), in Python "
-          "GstCvcl.Matcher.new().");
+  if (!self->matcher)
+    return cvcl_fail (error, SETTINGS,
+        "This matcher has no device. Make it with gst_cvcl_matcher_new(), in Python "
+        "GstCvcl.Matcher.new().");
+  return cvcl_check_process (error);
 }
 
 static gboolean
-set_rows (GstCvclMatcher *self, CvclRows *rows, GBytes *bytes, GError **error)
+check_type (const CvclMetric *own, const CvclMetric *stated, GError **error)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  if ((guint) stated->type > GST_CVCL_DESCRIPTOR_TYPE_FLOAT64)
+    return cvcl_fail (error, SETTINGS, "There is no descriptor type %d.", stated->type);
+  return (stated->type == own->type && stated->length == own->length) ||
+      cvcl_fail (error, BAD_INPUT,
+          "The descriptors are rows of %u %s values, but the matcher is for rows of %u %s values. "
+          "Convert them, or make a matcher for them.",
+          stated->length, gst_cvcl_descriptor_type_get_name (stated->type), own->length,
+          gst_cvcl_descriptor_type_get_name (own->type));
+}
 
-  return check_made (self, error) &&
+/* `stated` is what the caller says that the bytes are, or NULL. */
+static gboolean
+set_rows (
+    GstCvclMatcher *self, CvclRows *rows, GBytes *bytes, const CvclMetric *stated, GError **error)
+{
+  if (!check_usable (self, error))
+    return FALSE;
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  rows->count = 0;
+  return (stated ? check_type (&self->metric, stated, error)
+                 : cvcl_rows_check_disguise (&self->metric, bytes, error)) &&
       cvcl_rows_upload (rows, self->batch, &self->metric, bytes, error);
 }
 
@@ -112,7 +133,7 @@ gboolean
 gst_cvcl_matcher_set_query (GstCvclMatcher *self, GBytes *rows, GError **error)
 {
   g_return_val_if_fail (GST_IS_CVCL_MATCHER (self) && rows, FALSE);
-  return set_rows (self, &self->query, rows, error);
+  return set_rows (self, &self->query, rows, NULL, error);
 }
 
 /**
@@ -129,7 +150,49 @@ gboolean
 gst_cvcl_matcher_set_train (GstCvclMatcher *self, GBytes *rows, GError **error)
 {
   g_return_val_if_fail (GST_IS_CVCL_MATCHER (self) && rows, FALSE);
-  return set_rows (self, &self->train, rows, error);
+  return set_rows (self, &self->train, rows, NULL, error);
+}
+
+/**
+ * gst_cvcl_matcher_set_query_typed:
+ * @self: a matcher
+ * @rows: packed descriptors, one after another; they are copied
+ * @type: the type of their elements
+ * @length: elements in one of them
+ * @error: return location for a #GstCvclError
+ *
+ * Like gst_cvcl_matcher_set_query(), but refuses any type or length other than the matcher's.
+ *
+ * Returns: whether they were set. If not, the set is empty.
+ */
+gboolean
+gst_cvcl_matcher_set_query_typed (
+    GstCvclMatcher *self, GBytes *rows, GstCvclDescriptorType type, guint length, GError **error)
+{
+  g_return_val_if_fail (GST_IS_CVCL_MATCHER (self) && rows, FALSE);
+  return set_rows (
+      self, &self->query, rows, &(CvclMetric){ .type = type, .length = length }, error);
+}
+
+/**
+ * gst_cvcl_matcher_set_train_typed:
+ * @self: a matcher
+ * @rows: packed descriptors, one after another; they are copied
+ * @type: the type of their elements
+ * @length: elements in one of them
+ * @error: return location for a #GstCvclError
+ *
+ * Like gst_cvcl_matcher_set_train(), but refuses any type or length other than the matcher's.
+ *
+ * Returns: whether they were set. If not, the set is empty.
+ */
+gboolean
+gst_cvcl_matcher_set_train_typed (
+    GstCvclMatcher *self, GBytes *rows, GstCvclDescriptorType type, guint length, GError **error)
+{
+  g_return_val_if_fail (GST_IS_CVCL_MATCHER (self) && rows, FALSE);
+  return set_rows (
+      self, &self->train, rows, &(CvclMetric){ .type = type, .length = length }, error);
 }
 
 /**
@@ -152,13 +215,14 @@ static GBytes *
 match (GstCvclMatcher *self, CvclMatchRule rule, GError **error)
 {
   g_return_val_if_fail (GST_IS_CVCL_MATCHER (self), NULL);
+  if (!check_usable (self, error))
+    return NULL;
 
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   CvclMatchList found;
 
   rule.cross_check = self->cross_check;
-  if (!check_made (self, error) ||
-      !cvcl_matcher_match (self->matcher, &self->query, &self->train, &rule, &found, error))
+  if (!cvcl_matcher_match (self->matcher, &self->query, &self->train, &rule, &found, error))
     return NULL;
 
   gsize size = found.count * sizeof *found.matches;

@@ -40,6 +40,10 @@ GstCvclMatcher *gst_cvcl_matcher_new (GstCvclContext *context, GstCvclDescriptor
 
 gboolean gst_cvcl_matcher_set_query (GstCvclMatcher *self, GBytes *rows, GError **error);
 gboolean gst_cvcl_matcher_set_train (GstCvclMatcher *self, GBytes *rows, GError **error);
+gboolean gst_cvcl_matcher_set_query_typed (
+    GstCvclMatcher *self, GBytes *rows, GstCvclDescriptorType type, guint length, GError **error);
+gboolean gst_cvcl_matcher_set_train_typed (
+    GstCvclMatcher *self, GBytes *rows, GstCvclDescriptorType type, guint length, GError **error);
 void gst_cvcl_matcher_set_cross_check (GstCvclMatcher *self, gboolean cross_check);
 
 GBytes *gst_cvcl_matcher_match_best (GstCvclMatcher *self, GError **error);

@@ -9,6 +9,9 @@ extern const char cvcl_source_match_lists[];
 
 /* Some GPUs allow no more than 65,535 groups in the second dimension. */
 #define MAX_GRID_HEIGHT 1024
+/* Shorter rows, or fewer values, may look like floats by chance. */
+#define MIN_TELLING_LENGTH 16
+#define MIN_TELLING_VALUES 32
 
 void
 cvcl_match_list_clear (CvclMatchList *self)
@@ -28,18 +31,61 @@ cvcl_match_reserve (CvclBatch *batch, CvclMem **mem, CvclMemKind kind, gsize siz
 }
 
 /* The caller's bytes need not be aligned. */
-static gboolean
-is_finite (GstCvclDescriptorType type, const guint8 *values, gsize index)
+static gdouble
+float_at (GstCvclDescriptorType type, const guint8 *values, gsize index)
 {
   gfloat single;
   gdouble wide;
 
   if (type == GST_CVCL_DESCRIPTOR_TYPE_FLOAT32) {
     memcpy (&single, values + index * sizeof single, sizeof single);
-    return isfinite (single);
+    return single;
   }
   memcpy (&wide, values + index * sizeof wide, sizeof wide);
-  return isfinite (wide);
+  return wide;
+}
+
+/* Whether, read as this type, every value is zero or of an everyday size, and many differ. */
+static gboolean
+reads_as (GstCvclDescriptorType type, const guint8 *data, gsize size)
+{
+  gsize count = size / gst_cvcl_descriptor_type_get_size (type), changes = 0;
+  gdouble last = 0;
+
+  for (gsize i = 0; i < count; i++) {
+    gdouble value = fabs (float_at (type, data, i));
+
+    if (value != 0 && !(value > 0x1p-32 && value < 0x1p16))
+      return FALSE;
+    changes += value != last;
+    last = value;
+  }
+  return changes >= MIN_TELLING_VALUES;
+}
+
+/* Narrower values that lie close together also read as floats, but do so at any alignment. */
+gboolean
+cvcl_rows_check_disguise (const CvclMetric *metric, GBytes *bytes, GError **error)
+{
+  gsize size;
+  const guint8 *data = g_bytes_get_data (bytes, &size);
+
+  for (GstCvclDescriptorType type = GST_CVCL_DESCRIPTOR_TYPE_FLOAT64;
+       type >= GST_CVCL_DESCRIPTOR_TYPE_FLOAT32; type--) {
+    gsize width = gst_cvcl_descriptor_type_get_size (type), half = width / 2;
+
+    if (metric->length >= MIN_TELLING_LENGTH &&
+        width > gst_cvcl_descriptor_type_get_size (metric->type) &&
+        size % (width * metric->length) == 0 && reads_as (type, data, size) &&
+        !reads_as (type, data + half, size - half) &&
+        !(cvcl_metric_has_floats (metric) && reads_as (metric->type, data, size)))
+      return cvcl_fail (error, BAD_INPUT,
+          "These bytes are %s values, but the matcher is for %s. Convert them, or state their "
+          "type with set_query_typed or set_train_typed.",
+          gst_cvcl_descriptor_type_get_name (type),
+          gst_cvcl_descriptor_type_get_name (metric->type));
+  }
+  return TRUE;
 }
 
 static gboolean
@@ -58,7 +104,7 @@ check_bytes (const CvclMetric *metric, const guint8 *data, gsize size, GError **
         "A set of %" G_GSIZE_FORMAT " descriptors is past the limit of %u. Match it in parts.",
         count, CVCL_MATCH_MAX_ROWS);
   for (gsize i = 0; cvcl_metric_has_floats (metric) && i < count * metric->length; i++)
-    if (!is_finite (metric->type, data, i))
+    if (!isfinite (float_at (metric->type, data, i)))
       return cvcl_fail (error, BAD_INPUT,
           "Descriptor %" G_GSIZE_FORMAT " holds a NaN or an infinity. Leave it out.",
           i / metric->length);

@@ -43,6 +43,9 @@ cvcl_metric_has_floats (const CvclMetric *metric)
       metric->type == GST_CVCL_DESCRIPTOR_TYPE_FLOAT64;
 }
 
+/* Refuses bytes that are plainly floats of another type than the metric's. */
+gboolean cvcl_rows_check_disguise (const CvclMetric *metric, GBytes *bytes, GError **error);
+
 /* Checks the bytes and copies them to the device, reusing the set's block if that is large enough.
  * After a failure the set is empty. */
 gboolean cvcl_rows_upload (
