@@ -1,0 +1,124 @@
+"""The same work on every file of a folder: resumable, and not stopped by a bad file."""
+
+import argparse
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .errors import Error, log
+from .progress import bar
+
+PHOTOS = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp"}
+VIDEOS = {
+    ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg",
+    ".wmv", ".flv", ".ogv", ".3gp", ".mxf", ".gif",
+}
+
+# Reads the first path and writes the second, through files.whole. It can be pickled.
+Work = Callable[[Path, Path], object]
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    output: Path
+
+
+@dataclass
+class Outcome:
+    job: Job
+    error: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+Executor = Callable[[Work, Sequence[Job]], Iterable[Outcome]]
+
+
+def jobs_in(folder: Path, outputs: Path, name: Callable[[Path], Path]) -> list[Job]:
+    """A job for each video and photo below a folder. `name` maps their relative paths."""
+    if outputs.exists() and outputs.samefile(folder):
+        raise Error(f"{outputs} is the input. Give another folder for the output.")
+
+    def unreadable(error: OSError) -> None:
+        raise Error(f"Cannot read the folder {error.filename}: {error.strerror}.")
+
+    jobs, others = [], []
+    for parent, children, names in os.walk(folder, onerror=unreadable):
+        children[:] = sorted(
+            child for child in children
+            if child[0] != "." and Path(parent, child).resolve() != outputs.resolve()
+        )
+        for path in (Path(parent, entry) for entry in sorted(names) if entry[0] != "."):
+            if path.suffix.lower() in PHOTOS | VIDEOS:
+                jobs.append(Job(path, outputs / name(path.relative_to(folder))))
+            else:
+                others.append(path)
+    if others:
+        log.warning("Left out %d that are not videos or photos of a known kind, such as %s",
+                    len(others), others[0])
+    if not jobs:
+        raise Error(f"There are no videos or photos in {folder}.")
+    return jobs
+
+
+class Collector(logging.Handler):
+    def __init__(self, lines: list[str]) -> None:
+        super().__init__(logging.WARNING)
+        self.lines = lines
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.lines.append(record.getMessage())
+
+
+def attempt(work: Work, job: Job) -> Outcome:
+    """Does one job, in a process that does one at a time, and keeps what it had to say."""
+    outcome = Outcome(job)
+    handlers, log.handlers = log.handlers, [Collector(outcome.warnings)]
+    try:
+        job.output.parent.mkdir(parents=True, exist_ok=True)
+        work(job.source, job.output)
+    except Exception as error:
+        outcome.error = str(error) if isinstance(error, (Error, OSError)) else repr(error)
+    finally:
+        log.handlers = handlers
+    return outcome
+
+
+def in_turn(work: Work, jobs: Sequence[Job]) -> Iterator[Outcome]:
+    return (attempt(work, job) for job in jobs)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--workers", type=int, metavar="N",
+                       help="share a folder's files among N processes")
+    group.add_argument("--scheduler", metavar="ADDRESS",
+                       help="share a folder's files among the workers of a Dask cluster")
+
+
+def executor(args: argparse.Namespace) -> Executor:
+    if args.workers is None and args.scheduler is None:
+        return in_turn
+    from . import cluster
+
+    return cluster.executor(args.workers, args.scheduler)
+
+
+def run(work: Work, jobs: Sequence[Job], execute: Executor = in_turn) -> int:
+    """Does the jobs whose output is missing, and returns the exit status."""
+    waiting = [job for job in jobs if not job.output.exists()]
+    failed = 0
+    with bar(len(waiting), "file") as progress:
+        for outcome in execute(work, waiting) if waiting else ():
+            with progress.external_write_mode():
+                for warning in outcome.warnings:
+                    log.warning("%s: %s", outcome.job.source, warning)
+                if outcome.error:
+                    failed += 1
+                    log.error("%s: %s", outcome.job.source, outcome.error)
+            progress.update()
+    log.info("%d written, %d done before, %d failed",
+             len(waiting) - failed, len(jobs) - len(waiting), failed)
+    return 1 if failed else 0

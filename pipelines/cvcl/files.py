@@ -1,0 +1,47 @@
+"""Outputs that are whole or absent, and never replace an input."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+
+from .errors import Error
+
+
+@contextlib.contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Yields a hidden file to write, which gets the name `path` only if the block succeeds."""
+    if path.is_dir():
+        raise Error(f"Cannot write {path}, which is a folder. Give a file's name.")
+    if path.exists() and not path.is_file():  # a pipe, or a device such as /dev/null
+        yield path
+        return
+    path = Path(os.path.realpath(path))
+    partial = path.with_name(f".cvcl-{secrets.token_hex(6)}.part")
+    try:
+        try:
+            partial.touch(exist_ok=False)
+        except OSError as error:
+            raise Error(f"Cannot write {path}: {error.strerror}. Check its folder.") from None
+        yield partial
+        partial.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def need_file(path: Path) -> None:
+    if path.is_dir() or not os.access(path, os.R_OK):
+        raise Error(f"Cannot read the file {path}. Check its name.")
+
+
+def protect(source: str | Path, *outputs: Path | None) -> None:
+    for output in outputs:
+        if output and output.exists() and os.path.exists(source) and output.samefile(source):
+            raise Error(f"{output} is the input and would be overwritten. Give another name.")
+
+
+def printable(name: str | Path) -> str:
+    """A name as valid Unicode, with escapes for the bytes that are not UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")

@@ -1,0 +1,172 @@
+"""Lists the networks that cvcl knows by name, and downloads them.
+
+A model is looked for in GST_CVCL_MODEL_PATH, then in cvcl/models under the XDG data folders.
+Downloads go to the user's data folder, and are checked against their SHA-256 sums.
+
+Examples:
+  cvcl models list
+  cvcl models get yunet yolox-nano
+"""
+
+import argparse
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import Error, UsageError, log
+
+YUNET = (
+    "https://raw.githubusercontent.com/ShiqiYu/libfacedetection.train/"
+    "0047ac24afb1a50a0c6105001c89d1b5b805dbf1/onnx/"
+)
+YOLOX = "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/"
+PATIENCE = 4  # seconds of silence from the server
+CASCADE = "haarcascade_frontalface_default.xml"
+
+
+@dataclass(frozen=True)
+class Model:
+    file: str
+    url: str
+    sha256: str
+    finds: str
+
+
+MODELS = {
+    "yunet": Model(
+        "yunet_n_dynamic.onnx",
+        YUNET + "yunet_n_dynamic.onnx",
+        "104ee26c71d5c270ce79a6b3dced91c91013260d29a6bf18f9296c5b8c4c2b12",
+        "faces",
+    ),
+    "yunet-small": Model(
+        "face_detection_yunet_2023mar.onnx",
+        YUNET + "yunet_s_640_640.onnx",
+        "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+        "faces",
+    ),
+    "yolox-nano": Model(
+        "yolox_nano.onnx",
+        YOLOX + "yolox_nano.onnx",
+        "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d",
+        "80 kinds of object",
+    ),
+}
+
+
+class Unavailable(Error):
+    """A known model that is not on this machine, and could not be fetched."""
+
+
+def home() -> Path:
+    data = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
+    return Path(data, "cvcl", "models")
+
+
+def folders() -> list[Path]:
+    own = os.environ.get("GST_CVCL_MODEL_PATH", "").split(os.pathsep)
+    shared = (os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(os.pathsep)
+    return [
+        *(Path(folder) for folder in own if folder),
+        home(),
+        *(Path(folder, "cvcl", "models") for folder in shared if folder),
+    ]
+
+
+def locate(name: str) -> Path | None:
+    paths = (folder / MODELS[name].file for folder in folders())
+    return next((path for path in paths if os.path.isfile(path)), None)
+
+
+def is_offline() -> bool:
+    return os.environ.get("CVCL_OFFLINE", "") not in ("", "0")
+
+
+def download(name: str) -> Path:
+    """Fetches a model, unless a sound copy has been fetched already."""
+    import pooch
+
+    model = MODELS[name]
+    mirror = os.environ.get("CVCL_MODEL_MIRROR")
+    url = f"{mirror.rstrip('/')}/{model.file}" if mirror else model.url
+    http = pooch.HTTPDownloader(timeout=PATIENCE, progressbar=sys.stderr.isatty())
+
+    def fetch(*arguments: object) -> None:
+        log.info("Downloading the model %s from %s", name, url)
+        http(*arguments)
+
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        return Path(pooch.retrieve(url, "sha256:" + model.sha256, model.file, home(), fetch))
+    except OSError as error:
+        reason = str(error) if error.filename or getattr(error, "response", None) is not None else (
+            "the server cannot be reached"
+        )
+    except ValueError:
+        reason = "its SHA-256 sum is wrong, so it was discarded"
+    raise Unavailable(f"Cannot download the model {name}: {reason}. Put {url} at "
+                      f"{home() / model.file}, or try `cvcl models get {name}` later.")
+
+
+def ensure(model: str, offline: bool = False) -> str:
+    """Returns `model`, a name or a file, once it is on this machine."""
+    if model not in MODELS:
+        if not model.endswith(".xml") and not os.path.isfile(model):
+            raise UsageError(f"There is no model '{model}'. Give a file, or: {', '.join(MODELS)}.")
+    elif not locate(model):
+        if offline or is_offline():
+            raise Unavailable(
+                f"The model {model} is missing, and downloads are off. "
+                f"Fetch it with `cvcl models get {model}`."
+            )
+        download(model)
+    return model
+
+
+def choose(model: str | None, offline: bool = False) -> str:
+    """As `ensure`, but with no model named it is YuNet or, failing that, a stock cascade."""
+    if model:
+        return ensure(model, offline)
+    try:
+        return ensure("yunet", offline)
+    except Unavailable as error:
+        log.warning(
+            "%s Using cascades instead, which miss about half of the faces in ordinary footage: "
+            "most that are turned, tilted, small or partly covered.", error
+        )
+        return CASCADE
+
+
+def is_cascade(model: str) -> bool:
+    return model.endswith(".xml")
+
+
+def detector(model: str) -> tuple[str, dict[str, object]]:
+    """The element that runs a model, and the properties that select the model."""
+    if is_cascade(model):
+        return "cvclfacedetect", {"profile": model}
+    return "cvcldetect", {"model": model}
+
+
+def add_offline(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--offline", action="store_true", help="never download a model")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=("list", "get"), default="list")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="what to get (default: yunet)")
+
+
+def run(args: argparse.Namespace) -> int:
+    if unknown := [name for name in args.names if name not in MODELS]:
+        raise UsageError(f"There is no model '{unknown[0]}'. Choose from: {', '.join(MODELS)}.")
+    if args.action == "list":
+        for name in args.names or MODELS:
+            print(f"{name:<13}{MODELS[name].finds:<20}{locate(name) or 'not downloaded'}")
+        return 0
+    if is_offline():
+        raise Error("CVCL_OFFLINE is set, which turns downloads off. Unset it.")
+    for name in args.names or ["yunet"]:
+        print(download(name))
+    return 0
