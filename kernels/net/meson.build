@@ -1,0 +1,5 @@
+foreach name : ['cpu.cl']
+  if fs.is_file(name)
+    kernel_programs += 'net' / name
+  endif
+endforeach
