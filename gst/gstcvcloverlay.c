@@ -80,11 +80,11 @@ show_objects (GstBuffer *buffer, const CvclPainter *painter)
 
   for (guint i = 0; i < results->len; i++) {
     guint n_objects;
-    const GstCvclObject *objects = gst_cvcl_objects_get_objects (results->pdata[i], &n_objects);
 
+    gst_cvcl_objects_get_objects (results->pdata[i], &n_objects);
     any |= n_objects > 0;
     if (painter)
-      cvcl_draw_boxes (painter, objects, n_objects);
+      cvcl_draw_boxes (painter, results->pdata[i]);
   }
   return any;
 }

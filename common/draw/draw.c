@@ -99,16 +99,36 @@ box_colour (const GstCvclObject *box)
   return nth_colour (box->track ? box->track - 1 : box->parent != 0);
 }
 
+/* Dots shrink with the box, so that they do not cover a small face. */
+static void
+draw_landmarks (
+    const CvclPainter *painter, const GstCvclObject *box, const gfloat *values, guint n_values)
+{
+  gdouble size = CLAMP (MIN (box->width, box->height) / 16.0, 1, 2 + 1.5 * painter->line_width);
+
+  for (gint edge = 1; n_values > 0 && edge >= 0; edge--) {
+    for (guint v = 0; v < n_values; v += 2)
+      cvcl_canvas_add_line (
+          painter->canvas, values[v], values[v + 1], values[v], values[v + 1], size + 2 * edge);
+    paint (painter, edge ? CVCL_BLACK : box_colour (box), edge ? EDGE_OPACITY : 1);
+  }
+}
+
 void
-cvcl_draw_boxes (const CvclPainter *painter, const GstCvclObject *objects, guint n_objects)
+cvcl_draw_boxes (const CvclPainter *painter, GstCvclObjects *result)
 {
   gint width = painter->line_width, out = width / 2;
+  guint n_objects, n_values;
+  const GstCvclObject *objects = gst_cvcl_objects_get_objects (result, &n_objects);
 
   for (guint i = 0; i < n_objects; i++) {
     if (!box_is_visible (painter, &objects[i]))
       continue;
     draw_band (painter, &objects[i], out + 1, width + 2, CVCL_BLACK, EDGE_OPACITY);
     draw_band (painter, &objects[i], out, width, box_colour (&objects[i]), 1);
+
+    const gfloat *landmarks = gst_cvcl_objects_get_landmarks (result, i, &n_values);
+    draw_landmarks (painter, &objects[i], landmarks, n_values);
   }
   /* Labels go over all boxes. Those of parts, such as eyes, would cover their parent. */
   for (guint i = 0; i < n_objects; i++) {
@@ -129,10 +149,8 @@ cvcl_draw_objects (GstVideoFrame *frame, GstCvclObjects *objects)
 {
   g_autoptr (CvclCanvas) canvas = cvcl_canvas_new (frame->info.width, frame->info.height);
   CvclPainter painter = cvcl_painter (frame, canvas, 0, TRUE);
-  guint n_objects;
-  const GstCvclObject *boxes = gst_cvcl_objects_get_objects (objects, &n_objects);
 
-  cvcl_draw_boxes (&painter, boxes, n_objects);
+  cvcl_draw_boxes (&painter, objects);
 }
 
 static void

@@ -6,7 +6,7 @@
 #include "gstcvclmatches.h"
 #include "gstcvclobjects.h"
 
-/* Labelled boxes, as cvcloverlay draws them by default. */
+/* Labelled boxes and their landmarks, as cvcloverlay draws them by default. */
 void cvcl_draw_objects (GstVideoFrame *frame, GstCvclObjects *objects);
 
 /* Where and how to draw. It borrows the frame, and a canvas of the frame's size. */
@@ -22,7 +22,7 @@ typedef struct {
 CvclPainter cvcl_painter (
     GstVideoFrame *frame, CvclCanvas *canvas, guint line_width, gboolean labels);
 
-void cvcl_draw_boxes (const CvclPainter *painter, const GstCvclObject *objects, guint n_objects);
+void cvcl_draw_boxes (const CvclPainter *painter, GstCvclObjects *result);
 
 /* `index` counts the frame's results of that kind, and picks the colour. */
 void cvcl_draw_features (const CvclPainter *painter, GstCvclFeatures *features, guint index);

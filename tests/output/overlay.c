@@ -60,6 +60,22 @@ test_label (void)
 }
 
 static void
+test_landmarks (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("cvcloverlay");
+  g_autoptr (GstSample) frame = flat_frame (160, 120, 0);
+  g_autoptr (GstCvclObjects) face = gst_cvcl_objects_new_full (
+      "net", NULL, BOXES (FACE (30, 30, 80)), (const gfloat[]){ 50, 60, 90, 62 }, 4);
+  GstBuffer *buffer = begin_frame (rig, frame);
+
+  gst_buffer_add_cvcl_objects_meta (buffer, face);
+  g_autoptr (TestImage) image = finish (rig, buffer, frame);
+  g_assert_cmpint (ABS (PIXEL (image, 50, 60) - GREEN_LUMA), <=, 1);
+  g_assert_cmpint (ABS (PIXEL (image, 90, 62) - GREEN_LUMA), <=, 1);
+  g_assert_cmpint (PIXEL (image, 70, 61), ==, 0);
+}
+
+static void
 test_library_call (void)
 {
   g_autoptr (TestRig) rig = test_rig_new ("cvcloverlay");
@@ -288,6 +304,7 @@ main (int argc, char **argv)
   test_init (&argc, &argv);
   g_test_add_func ("/overlay/box", test_box);
   g_test_add_func ("/overlay/label", test_label);
+  g_test_add_func ("/overlay/landmarks", test_landmarks);
   g_test_add_func ("/overlay/library-call", test_library_call);
   g_test_add_func ("/overlay/features", test_features);
   g_test_add_func ("/overlay/matches", test_matches);
