@@ -145,7 +145,7 @@ gst_cvcl_redact_process (GstCvclFilter *filter, CvclJob *job, GError **error)
   else
     hide_boxes (&frame, boxes, params);
   gst_video_frame_unmap (&frame);
-  return TRUE;
+  return cvcl_frame_write_back (job->buffer, error);
 }
 
 static void

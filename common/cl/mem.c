@@ -12,7 +12,7 @@ allocate (CvclMem *self, CvclMemKind kind, gsize size)
 {
   GstCvclContext *context = self->context;
   cl_mem_flags flags = CL_MEM_READ_WRITE;
-  cl_int status;
+  cl_int status = CL_SUCCESS;
 
   if (kind == CVCL_MEM_MIRRORED && context->device.unified) {
     size = GST_ROUND_UP_N (size, PAGE_SIZE);
@@ -21,7 +21,8 @@ allocate (CvclMem *self, CvclMemKind kind, gsize size)
       return CL_OUT_OF_HOST_MEMORY;
     flags |= CL_MEM_USE_HOST_PTR;
   }
-  self->handle = clCreateBuffer (context->handle, flags, size, self->host, &status);
+  if (kind != CVCL_MEM_PINNED)
+    self->handle = clCreateBuffer (context->handle, flags, size, self->host, &status);
   if (status != CL_SUCCESS || kind == CVCL_MEM_DEVICE || self->host)
     return status;
 
@@ -33,9 +34,35 @@ allocate (CvclMem *self, CvclMemKind kind, gsize size)
   return status;
 }
 
+static CvclMem *
+new_empty (GstCvclContext *context)
+{
+  CvclMem *self = g_new0 (CvclMem, 1);
+
+  self->references = 1;
+  self->context = gst_object_ref (context);
+  return self;
+}
+
+static CvclMem *
+count_in (CvclMem *self, gsize size)
+{
+  GstCvclContext *context = self->context;
+
+  self->size = size;
+  GST_OBJECT_LOCK (context);
+  context->allocations++;
+  context->memory += self->handle ? size : 0;
+  context->peak_memory = MAX (context->peak_memory, context->memory);
+  GST_OBJECT_UNLOCK (context);
+  return self;
+}
+
 CvclMem *
 cvcl_mem_new (GstCvclContext *context, CvclMemKind kind, gsize size, GError **error)
 {
+  if (!cvcl_check_process (error))
+    return NULL;
   if (size > context->device.max_allocation - CVCL_MEM_SLACK) {
     g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_NO_MEMORY,
         "This input needs a block of %.0f MB, but %s allows %.0f MB. Use a smaller input, or "
@@ -44,20 +71,20 @@ cvcl_mem_new (GstCvclContext *context, CvclMemKind kind, gsize size, GError **er
     return NULL;
   }
 
-  g_autoptr (CvclMem) self = g_new0 (CvclMem, 1);
-  self->references = 1;
-  self->context = gst_object_ref (context);
+  g_autoptr (CvclMem) self = new_empty (context);
   if (!cvcl_check (allocate (self, kind, size + CVCL_MEM_SLACK), error,
           "allocate %" G_GSIZE_FORMAT " bytes on %s", size, context->device.name))
     return NULL;
+  return count_in (g_steal_pointer (&self), size);
+}
 
-  self->size = size;
-  GST_OBJECT_LOCK (context);
-  context->allocations++;
-  context->memory += size;
-  context->peak_memory = MAX (context->peak_memory, context->memory);
-  GST_OBJECT_UNLOCK (context);
-  return g_steal_pointer (&self);
+CvclMem *
+cvcl_mem_adopt (GstCvclContext *context, cl_mem handle, gsize size)
+{
+  CvclMem *self = new_empty (context);
+
+  self->handle = handle;
+  return count_in (self, size);
 }
 
 CvclMem *
@@ -72,8 +99,13 @@ cvcl_mem_unref (CvclMem *self)
 {
   if (!self || !g_atomic_int_dec_and_test (&self->references))
     return;
+  /* In a forked child the block is the parent's. */
+  if (!cvcl_check_process (NULL))
+    return;
 
   GstCvclContext *context = self->context;
+  gsize on_device = self->handle ? self->size : 0;
+
   g_clear_pointer (&self->handle, clReleaseMemObject);
   if (!self->pinned) {
     free (self->host);
@@ -84,7 +116,7 @@ cvcl_mem_unref (CvclMem *self)
   g_clear_pointer (&self->pinned, clReleaseMemObject);
 
   GST_OBJECT_LOCK (context);
-  context->memory -= self->size;
+  context->memory -= on_device;
   GST_OBJECT_UNLOCK (context);
   gst_object_unref (context);
   g_free (self);
@@ -94,9 +126,10 @@ gboolean
 cvcl_mem_fetch (CvclMem *self, gsize size, GError **error)
 {
   return size == 0 ||
-      cvcl_check (clEnqueueReadBuffer (self->context->service_queue, self->handle, CL_TRUE, 0, size,
-                      self->host, 0, NULL, NULL),
-          error, "read results from %s", self->context->device.name);
+      (cvcl_check_process (error) &&
+          cvcl_check (clEnqueueReadBuffer (self->context->service_queue, self->handle, CL_TRUE, 0,
+                          size, self->host, 0, NULL, NULL),
+              error, "read results from %s", self->context->device.name));
 }
 
 CvclShelf *

@@ -12,6 +12,8 @@ typedef enum {
   /* With a twin at `host` for fast transfers: pinned memory beside a discrete GPU, the very same
    * memory elsewhere. Either side is valid only after an upload or download. */
   CVCL_MEM_MIRRORED,
+  /* Only pinned memory at `host`, to transfer from. Kernels cannot use it. */
+  CVCL_MEM_PINNED,
 } CvclMemKind;
 
 typedef struct {
@@ -25,6 +27,8 @@ typedef struct {
 } CvclMem;
 
 CvclMem *cvcl_mem_new (GstCvclContext *context, CvclMemKind kind, gsize size, GError **error);
+/* Takes over a buffer that holds `size` bytes and the slack. */
+CvclMem *cvcl_mem_adopt (GstCvclContext *context, cl_mem handle, gsize size);
 CvclMem *cvcl_mem_ref (CvclMem *self);
 void cvcl_mem_unref (CvclMem *self); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclMem, cvcl_mem_unref)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "frame/turns.h"
+
 extern const char cvcl_source_frame_luma[], cvcl_source_frame_resample[];
 
 #define GPU_RUN 4
@@ -26,6 +28,8 @@ typedef struct {
   CvclFrame public;
   CvclImport import;
   gboolean open;
+  CvclTurns *turns; /* the context's; NULL where streams take none */
+  gboolean has_turn;
   guint failures; /* of the batch, when the buffer was opened */
   GArray *views; /* of the open buffer */
   GPtrArray *shelves; /* one for the first view of every frame, one for the second, and so on */
@@ -41,6 +45,8 @@ cvcl_frame_new (CvclBatch *batch)
   Frame *self = g_new0 (Frame, 1);
 
   self->public.batch = self->import.batch = batch;
+  if (batch->device->type & CL_DEVICE_TYPE_GPU)
+    self->turns = cvcl_turns_of (batch->context);
   self->views = g_array_new (FALSE, FALSE, sizeof (View));
   self->shelves = g_ptr_array_new_with_free_func ((GDestroyNotify) cvcl_shelf_free);
   return &self->public;
@@ -81,6 +87,9 @@ cvcl_frame_close (CvclFrame *frame, GError **error)
   Frame *self = (Frame *) frame;
   gboolean ok = cvcl_batch_flush (frame->batch, error);
 
+  if (self->has_turn)
+    cvcl_turns_leave (self->turns, frame->batch);
+  self->has_turn = FALSE;
   for (guint i = 0; i < self->views->len; i++) {
     View *view = &g_array_index (self->views, View, i);
 
@@ -99,16 +108,15 @@ cvcl_frame_close (CvclFrame *frame, GError **error)
 CvclPlane
 cvcl_frame_get_plane (CvclFrame *frame, guint plane)
 {
-  return cvcl_import_get_plane (&((Frame *) frame)->import, plane);
+  return *cvcl_import_get_planes (&((Frame *) frame)->import, plane, 1);
 }
 
 CvclColor
 cvcl_frame_get_color (CvclFrame *frame)
 {
-  CvclPlane planes[GST_VIDEO_MAX_PLANES] = { 0 };
+  const CvclPlane *planes = cvcl_import_get_planes (
+      &((Frame *) frame)->import, 0, GST_VIDEO_INFO_N_PLANES (&frame->info));
 
-  for (guint i = 0; i < GST_VIDEO_INFO_N_PLANES (&frame->info); i++)
-    planes[i] = cvcl_frame_get_plane (frame, i);
   return cvcl_format_describe_color (&frame->info, planes);
 }
 
@@ -116,6 +124,16 @@ CvclProjection
 cvcl_frame_get_upright (const CvclFrame *frame)
 {
   return cvcl_projection_upright (&frame->info, frame->orientation);
+}
+
+/* Whoever asks for a view runs kernels on its own queue. Those who ask for the stored pixels may
+ * gather many streams into one launch, which a limit on their number would defeat. */
+static void
+take_turn (Frame *self)
+{
+  if (self->turns && !self->has_turn)
+    cvcl_turns_enter (self->turns, self->public.batch);
+  self->has_turn = self->turns != NULL;
 }
 
 /* Sets *image to a view, and returns whether the caller has yet to make it. */
@@ -184,6 +202,7 @@ cvcl_frame_get_luma (CvclFrame *frame)
     info->width, info->height };
   CvclImage luma;
 
+  take_turn ((Frame *) frame);
   if (!cvcl_format_is_limited (info) && GST_VIDEO_INFO_COMP_PSTRIDE (info, 0) == 1) {
     CvclPlane plane = cvcl_frame_get_plane (frame, 0);
 
@@ -202,6 +221,7 @@ cvcl_frame_get_view (CvclFrame *frame, CvclViewKind kind, const CvclProjection *
   CvclBatch *batch = frame->batch;
   CvclImage view;
 
+  take_turn (self);
   if (kind == CVCL_VIEW_LUMA && cvcl_projection_is_identity (shape, &frame->info))
     return cvcl_frame_get_luma (frame);
   if (!claim_view (self, kind, shape, &view))

@@ -1,5 +1,19 @@
 #include "frame/import.h"
 
+/* A set of planes is a mask of bits. */
+#define FOR_EACH_PLANE(plane, planes) \
+  for (guint plane = 0; (plane) < GST_VIDEO_MAX_PLANES; (plane)++) \
+    if ((planes) >> (plane) &1)
+
+/* Records that the start of a plane's mapping lies at `origin` in `mem`. */
+static void
+place (CvclImport *self, guint plane, CvclMem *mem, gint64 origin)
+{
+  self->planes[plane] =
+      (CvclPlane){ mem, (gint) (origin + cvcl_frame_get_span (&self->mapped, plane).first_row),
+        GST_VIDEO_FRAME_PLANE_STRIDE (&self->mapped, plane) };
+}
+
 static cl_int
 event_status (cl_event event)
 {
@@ -10,24 +24,55 @@ event_status (cl_event event)
   return status;
 }
 
-static void
-upload_once (CvclBatch *batch, CvclFrameMemory *memory, guint plane, gsize begin, gsize end)
+/* Whether the device has these bytes, or will have them before the batch's next step. */
+static gboolean
+await_if_sent (CvclBatch *batch, CvclFrameMemory *memory, guint plane, gsize begin, gsize end)
 {
-  g_mutex_lock (&memory->lock);
-  cl_event *arrival = &memory->sent[plane].arrival;
-  cl_int status = event_status (*arrival);
+  cl_int status = event_status (memory->sent[plane].arrival);
 
   /* A writer that keeps its map, as decoders do, may have changed the pixels at any time. */
   if (status < 0 || memory->writers > 0 || begin < memory->sent[plane].begin ||
-      end > memory->sent[plane].end) {
-    cvcl_context_count (batch->context, uploads);
-    g_clear_pointer (arrival, clReleaseEvent);
-    *arrival = cvcl_batch_upload_shared (batch, memory->block, begin, end - begin);
-    memory->sent[plane].begin = begin;
-    memory->sent[plane].end = end;
-  } else if (status != CL_COMPLETE) {
-    cvcl_batch_await (batch, *arrival);
+      end > memory->sent[plane].end)
+    return FALSE;
+  if (status != CL_COMPLETE)
+    cvcl_batch_await (batch, memory->sent[plane].arrival);
+  return TRUE;
+}
+
+/* Brings planes that lie in one memory of the pool. Those that the device lacks go together. */
+static void
+bring_pooled (CvclImport *self, CvclFrameMemory *memory, guint planes)
+{
+  gsize first = G_MAXSIZE, last = 0;
+  guint missing = 0;
+
+  g_mutex_lock (&memory->lock);
+  FOR_EACH_PLANE (plane, planes)
+  {
+    CvclSpan span = cvcl_frame_get_span (&self->mapped, plane);
+    gsize offset = span.map->memory->offset, begin = offset + span.begin, end = offset + span.end;
+
+    place (self, plane, memory->block, (gint64) offset);
+    if (await_if_sent (self->batch, memory, plane, begin, end))
+      continue;
+    missing |= 1U << plane;
+    first = MIN (first, begin);
+    last = MAX (last, end);
   }
+
+  cl_event arrival =
+      missing ? cvcl_batch_upload_shared (self->batch, memory->block, first, last - first) : NULL;
+  FOR_EACH_PLANE (plane, missing)
+  {
+    cvcl_context_count (self->batch->context, uploads);
+    g_clear_pointer (&memory->sent[plane].arrival, clReleaseEvent);
+    if (arrival)
+      clRetainEvent (arrival);
+    memory->sent[plane].arrival = arrival;
+    memory->sent[plane].begin = first;
+    memory->sent[plane].end = last;
+  }
+  g_clear_pointer (&arrival, clReleaseEvent);
   g_mutex_unlock (&memory->lock);
 }
 
@@ -47,7 +92,9 @@ pool_memory (const CvclImport *self, guint plane)
 gboolean
 cvcl_import_open (CvclImport *self, GstBuffer *buffer, const GstVideoInfo *info, GError **error)
 {
-  if (!cvcl_frame_map (&self->mapped, info, buffer, GST_MAP_READ, error))
+  self->in_cuda = cvcl_cuda_prepare (&self->cuda, self->batch->context, buffer);
+  if (!cvcl_frame_map (&self->mapped, info, buffer,
+          self->in_cuda ? GST_MAP_READ | CVCL_MAP_DEVICE : GST_MAP_READ, error))
     return FALSE;
   self->home = pool_memory (self, 0);
   for (guint plane = 0; plane < GST_VIDEO_MAX_PLANES; plane++) {
@@ -58,33 +105,57 @@ cvcl_import_open (CvclImport *self, GstBuffer *buffer, const GstVideoInfo *info,
   return TRUE;
 }
 
-static CvclPlane
-bring_plane (CvclImport *self, guint plane)
+/* All planes come at once: the wait costs far more than the copy. */
+static void
+bring_from_cuda (CvclImport *self)
 {
-  CvclSpan span = cvcl_frame_get_span (&self->mapped, plane);
-  CvclFrameMemory *memory = pool_memory (self, plane);
-  gint stride = GST_VIDEO_FRAME_PLANE_STRIDE (&self->mapped, plane);
+  CvclMem *block = cvcl_batch_ok (self->batch)
+      ? cvcl_cuda_copy (self->cuda, &self->mapped.map[0], &self->batch->error)
+      : NULL;
 
-  if (memory) {
-    gsize offset = span.map->memory->offset;
-
-    upload_once (self->batch, memory, plane, offset + span.begin, offset + span.end);
-    return (CvclPlane){ memory->block, (gint) (offset + span.first_row), stride };
-  }
-
-  gsize size = span.end - span.begin;
-  cvcl_batch_reserve (self->batch, &self->staging[plane], CVCL_MEM_DEVICE, size);
-  cvcl_batch_write (self->batch, self->staging[plane], 0, size, span.map->data + span.begin);
-  cvcl_context_count (self->batch->context, uploads);
-  return (CvclPlane){ self->staging[plane], (gint) (span.first_row - span.begin), stride };
+  for (guint plane = 0; plane < GST_VIDEO_FRAME_N_PLANES (&self->mapped); plane++)
+    place (self, plane, block, 0);
 }
 
-CvclPlane
-cvcl_import_get_plane (CvclImport *self, guint plane)
+static void
+bring_from_host (CvclImport *self, guint planes)
 {
-  if (!self->planes[plane].mem)
-    self->planes[plane] = bring_plane (self, plane);
-  return self->planes[plane];
+  CvclTransfer transfers[GST_VIDEO_MAX_PLANES];
+  guint n_transfers = 0;
+
+  FOR_EACH_PLANE (plane, planes)
+  {
+    CvclSpan span = cvcl_frame_get_span (&self->mapped, plane);
+    CvclFrameMemory *memory = pool_memory (self, plane);
+    gsize size = span.end - span.begin;
+
+    if (memory) {
+      bring_pooled (self, memory, 1U << plane);
+      continue;
+    }
+    cvcl_batch_reserve (self->batch, &self->staging[plane], CVCL_MEM_DEVICE, size);
+    cvcl_context_count (self->batch->context, uploads);
+    place (self, plane, self->staging[plane], -span.begin);
+    transfers[n_transfers++] =
+        (CvclTransfer){ self->staging[plane], span.map->data + span.begin, size };
+  }
+  cvcl_ring_upload (&self->ring, self->batch, transfers, n_transfers);
+}
+
+const CvclPlane *
+cvcl_import_get_planes (CvclImport *self, guint first, guint count)
+{
+  guint absent = 0;
+
+  for (guint plane = first; plane < first + count; plane++)
+    absent |= self->planes[plane].mem ? 0 : 1U << plane;
+  if (absent && self->in_cuda)
+    bring_from_cuda (self);
+  else if (absent && self->home)
+    bring_pooled (self, self->home, absent);
+  else if (absent)
+    bring_from_host (self, absent);
+  return &self->planes[first];
 }
 
 /* A view's name, and where in the memory the pixels that it was made from lie. */
@@ -132,11 +203,14 @@ cvcl_import_close (CvclImport *self)
 {
   gst_video_frame_unmap (&self->mapped);
   self->home = NULL;
+  cvcl_ring_rewind (&self->ring);
 }
 
 void
 cvcl_import_clear (CvclImport *self)
 {
+  cvcl_ring_clear (&self->ring);
+  g_clear_pointer (&self->cuda, cvcl_cuda_free);
   for (guint plane = 0; plane < GST_VIDEO_MAX_PLANES; plane++)
     g_clear_pointer (&self->staging[plane], cvcl_mem_unref);
 }

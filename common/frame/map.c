@@ -90,3 +90,31 @@ cvcl_frame_map (GstVideoFrame *frame, const GstVideoInfo *info, GstBuffer *buffe
       "be mapped. Correct the source's caps, or give its strides in a GstVideoMeta.",
       gst_buffer_get_size (buffer), width, height, GST_VIDEO_INFO_NAME (info));
 }
+
+static gboolean
+lives_on_gpu (GstMemory *memory)
+{
+  GType gl = g_type_from_name (CVCL_GL_ALLOCATOR_TYPE);
+
+  return gst_memory_is_type (memory, CVCL_CUDA_MEMORY_TYPE) ||
+      (gl && G_TYPE_CHECK_INSTANCE_TYPE (memory->allocator, gl));
+}
+
+gboolean
+cvcl_frame_write_back (GstBuffer *buffer, GError **error)
+{
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    GstMemory *memory = gst_buffer_peek_memory (buffer, i);
+    GstMapInfo map;
+
+    if (!lives_on_gpu (memory))
+      continue;
+    if (!gst_memory_map (memory, &map, GST_MAP_READ | CVCL_MAP_DEVICE))
+      return cvcl_fail (error, BAD_INPUT,
+          "The changed frame could not be written back to its %s. Put the caps video/x-raw before "
+          "this element, so that it receives ordinary memory.",
+          memory->allocator->mem_type);
+    gst_memory_unmap (memory, &map);
+  }
+  return TRUE;
+}

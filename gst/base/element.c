@@ -114,6 +114,80 @@ cvcl_element_post_error (gpointer element, const GError *error)
   return GST_FLOW_ERROR;
 }
 
+static gboolean
+is_in (const GstCaps *caps, guint index, const gchar *memory)
+{
+  return gst_caps_features_contains (gst_caps_get_features (caps, index), memory);
+}
+
+static gboolean
+is_ordinary (const GstCaps *caps, guint index)
+{
+  return !is_in (caps, index, "memory:CUDAMemory") && !is_in (caps, index, "memory:DMABuf") &&
+      !is_in (caps, index, "memory:GLMemory");
+}
+
+/* A sink that takes any caps may hand the bytes to a reader that knows nothing of CUDA's strides.
+ */
+static gboolean
+reads_blindly (GstPad *sink)
+{
+  g_autoptr (GstElement) element = gst_pad_get_parent_element (sink);
+  GstElementFactory *factory = element ? gst_element_get_factory (element) : NULL;
+
+  if (!factory || GST_IS_BIN (element) ||
+      !GST_OBJECT_FLAG_IS_SET (element, GST_ELEMENT_FLAG_SINK) ||
+      g_str_equal (GST_OBJECT_NAME (factory), "fakesink"))
+    return FALSE;
+
+  g_autoptr (GstCaps) wanted = gst_pad_query_caps (sink, NULL);
+  return gst_caps_is_any (wanted);
+}
+
+static gboolean
+leads_to_blind_reader (GstPad *pad)
+{
+  g_autoptr (GstCaps) video = gst_caps_from_string (CVCL_ANY_VIDEO_CAPS);
+  GQueue pads = G_QUEUE_INIT;
+  gboolean found = FALSE;
+
+  g_queue_push_tail (&pads, gst_object_ref (pad));
+  for (guint visited = 0; !found && pads.length > 0 && visited < MAX_PADS; visited++) {
+    g_autoptr (GstPad) source = g_queue_pop_head (&pads);
+    g_autoptr (GstCaps) gives = gst_pad_get_pad_template_caps (source);
+    g_autoptr (GstPad) sink =
+        gst_caps_can_intersect (gives, video) ? gst_pad_get_peer (source) : NULL;
+    g_autoptr (GstIterator) outputs = sink ? gst_pad_iterate_internal_links (sink) : NULL;
+
+    found = sink && reads_blindly (sink);
+    if (outputs)
+      gst_iterator_foreach (outputs, queue_pad, &pads);
+  }
+  g_queue_clear_full (&pads, gst_object_unref);
+  return found;
+}
+
+void
+cvcl_caps_query_choose_memory (GstQuery *query, GstPad *source)
+{
+  GstCaps *offered, *result;
+  guint n_ordinary = 0;
+
+  gst_query_parse_caps (query, &offered);
+  gst_query_parse_caps_result (query, &result);
+  for (guint i = 0; offered && result && i < gst_caps_get_size (result); i++)
+    n_ordinary += is_ordinary (result, i);
+  if (n_ordinary == 0 || n_ordinary == gst_caps_get_size (result))
+    return;
+
+  g_autoptr (GstCaps) chosen = gst_caps_copy (result);
+  gboolean cuda = !leads_to_blind_reader (source);
+  for (guint i = gst_caps_get_size (chosen); i-- > 0;)
+    if (!is_ordinary (chosen, i) && !(cuda && is_in (chosen, i, "memory:CUDAMemory")))
+      gst_caps_remove_structure (chosen, i);
+  gst_query_set_caps_result (query, chosen);
+}
+
 void
 cvcl_allocation_refuse_crop_meta (GstQuery *query)
 {
@@ -134,7 +208,7 @@ cvcl_allocation_offer_pool (GstQuery *query, GstElement *element)
   GstVideoInfo info;
 
   gst_query_parse_allocation (query, &caps, NULL);
-  if (!context || !caps || !gst_video_info_from_caps (&info, caps) ||
+  if (!context || !caps || !gst_video_info_from_caps (&info, caps) || !is_ordinary (caps, 0) ||
       MAX (info.width, info.height) > CVCL_MAX_FRAME_SIDE)
     return;
   if (had_pools)
