@@ -1,8 +1,7 @@
 /* Rows for many cameras in one process: each stream has a thread and an element of its own, and
  * all share one context. */
-#include "bench/bench.h"
+#include "bench/streams.h"
 
-#define FRAME_PERIOD (G_USEC_PER_SEC / 30)
 #define ROTATION 2
 #define MAX_STREAMS 32
 
@@ -74,13 +73,25 @@ shortest_first (gconstpointer a, gconstpointer b)
   return (*(const gint64 *) a > *(const gint64 *) b) - (*(const gint64 *) a < *(const gint64 *) b);
 }
 
-static void
-report (guint count, gint64 period, const gchar *figure, gdouble value, const gchar *unit)
+void
+bench_report_of (const gchar *subject, const gchar *figure, gdouble value, const gchar *unit)
 {
-  g_autofree gchar *what =
-      g_strdup_printf ("%u %s, %s", count, period ? "at 30 fps" : "flat out", figure);
+  g_autofree gchar *what = g_strdup_printf ("%s, %s", subject, figure);
 
   bench_report (what, value, unit);
+}
+
+void
+bench_report_latencies (const gchar *subject, GArray *latencies)
+{
+  if (latencies->len == 0)
+    return;
+  g_array_sort (latencies, shortest_first);
+
+  gint64 median = g_array_index (latencies, gint64, latencies->len / 2);
+  gint64 slow = g_array_index (latencies, gint64, latencies->len * 99 / 100);
+  bench_report_of (subject, "median latency", (gdouble) median / 1e3, "ms");
+  bench_report_of (subject, "99% latency", (gdouble) slow / 1e3, "ms");
 }
 
 static void
@@ -89,7 +100,8 @@ measure (Stream *streams, guint count, gint64 period)
   g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (gint64));
   g_autoptr (GRand) random = g_rand_new_with_seed (1);
   gint64 periods = MAX ((gint64) (bench_options.seconds * 30), 2);
-  gint64 start = g_get_monotonic_time () + FRAME_PERIOD, end = start + periods * FRAME_PERIOD;
+  gint64 start = g_get_monotonic_time () + BENCH_FRAME_PERIOD,
+         end = start + periods * BENCH_FRAME_PERIOD;
   GThread *threads[MAX_STREAMS];
 
   for (guint i = 0; i < count; i++) {
@@ -103,24 +115,30 @@ measure (Stream *streams, guint count, gint64 period)
     g_thread_join (threads[i]);
     g_array_append_vals (all, streams[i].latencies->data, streams[i].latencies->len);
   }
-  if (all->len == 0)
-    return;
 
   gint64 elapsed = MAX (g_get_monotonic_time (), end) - start;
-  g_array_sort (all, shortest_first);
+  g_autofree gchar *subject = g_strdup_printf ("%u %s", count, period ? "at 30 fps" : "flat out");
+  bench_report_of (subject, "total", all->len * 1e6 / (gdouble) elapsed, "frames/s");
+  bench_report_latencies (subject, all);
+}
 
-  gint64 median = g_array_index (all, gint64, all->len / 2);
-  gint64 slow = g_array_index (all, gint64, all->len * 99 / 100);
-  report (count, period, "total", all->len * 1e6 / (gdouble) elapsed, "frames/s");
-  report (count, period, "median latency", (gdouble) median / 1e3, "ms");
-  report (count, period, "99% latency", (gdouble) slow / 1e3, "ms");
+static GstSample *
+load_frame (const gchar *path, gint width, gint height)
+{
+  g_autoptr (GstSample) whole = test_frame_load (path, GST_VIDEO_FORMAT_NV12);
+  g_autoptr (GstCaps) caps = gst_caps_copy (gst_sample_get_caps (whole));
+
+  gst_caps_set_simple (caps, "width", G_TYPE_INT, width, "height", G_TYPE_INT, height, NULL);
+  return gst_video_convert_sample (whole, caps, GST_CLOCK_TIME_NONE, NULL);
 }
 
 static void
-run_row (const gchar *row, const gchar *element, const gchar *picture)
+run_row (const gchar *row, const gchar *element, const gchar *picture, gint height)
 {
   static const guint counts[] = { 1, 8, MAX_STREAMS };
-  g_autofree gchar *what = g_strdup_printf ("1920x1080 NV12 streams, each through %s", element);
+  gint width = height * 16 / 9;
+  g_autofree gchar *what =
+      g_strdup_printf ("%dx%d NV12 streams, each through %s", width, height, element);
   g_autofree gchar *path = NULL;
   Stream streams[MAX_STREAMS];
   guint open = 0;
@@ -128,12 +146,12 @@ run_row (const gchar *row, const gchar *element, const gchar *picture)
   if (!bench_begin_row (row, what) || !(path = bench_data_path (picture)))
     return;
 
-  g_autoptr (GstSample) frame = test_frame_load (path, GST_VIDEO_FORMAT_NV12);
+  g_autoptr (GstSample) frame = load_frame (path, width, height);
   for (gsize i = 0; i < G_N_ELEMENTS (counts); i++) {
     while (open < counts[i])
       stream_open (&streams[open++], element, frame);
     measure (streams, open, 0);
-    measure (streams, open, FRAME_PERIOD);
+    measure (streams, open, BENCH_FRAME_PERIOD);
   }
   bench_report ("device memory", (gdouble) test_stat (test_context (), "memory") / 1e6, "MB");
   while (open > 0)
@@ -143,8 +161,9 @@ run_row (const gchar *row, const gchar *element, const gchar *picture)
 void
 bench_streams (void)
 {
+  run_row ("streams/yunet", "cvcldetect", "bench/faces1080.png", 360);
   run_row ("streams/faces",
       "cvclfacedetect scale-factor=1.1 min-size-width=24 min-size-height=24 updates=none",
-      "bench/faces1080.png");
-  run_row ("streams/harris", "cvclharris max-corners=2000", "bench/scene1080.png");
+      "bench/faces1080.png", 1080);
+  run_row ("streams/harris", "cvclharris max-corners=2000", "bench/scene1080.png", 1080);
 }
