@@ -161,8 +161,14 @@ gst_cvcl_filter_sink_event (GstBaseTransform *self, GstEvent *event)
 static gboolean
 gst_cvcl_filter_query (GstBaseTransform *self, GstPadDirection direction, GstQuery *query)
 {
-  return cvcl_element_answer_context_query (GST_ELEMENT (self), query) ||
-      PARENT->query (self, direction, query);
+  if (cvcl_element_answer_context_query (GST_ELEMENT (self), query))
+    return TRUE;
+  if (!PARENT->query (self, direction, query))
+    return FALSE;
+  if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS && direction == GST_PAD_SINK &&
+      CLASS (self)->needs & CVCL_NEEDS_PIXELS)
+    cvcl_caps_query_choose_memory (query, self->srcpad);
+  return TRUE;
 }
 
 /* Buffers go on downstream as they are, so its answer stands, GstVideoMeta included. */
@@ -316,7 +322,7 @@ gst_cvcl_filter_class_describe (GstCvclFilterClass *klass, CvclNeeds needs,
   GST_DEBUG_CATEGORY_INIT (klass->debug, (table ? table : algorithm->table)->name, 0,
       gst_element_class_get_metadata (GST_ELEMENT_CLASS (klass), GST_ELEMENT_METADATA_LONGNAME));
   cvcl_element_class_add_video_pads (
-      klass, needs & CVCL_NEEDS_PIXELS ? CVCL_VIDEO_CAPS : CVCL_ANY_VIDEO_CAPS);
+      klass, needs & CVCL_NEEDS_PIXELS ? CVCL_MAPPABLE_VIDEO_CAPS : CVCL_ANY_VIDEO_CAPS);
   if (table)
     cvcl_properties_install (klass, table);
   if (algorithm)
