@@ -72,7 +72,6 @@ static const CvclPropertyTable table = CVCL_PROPERTY_TABLE ("cvclmatch", Params,
 typedef struct {
   GstCvclFilter parent;
   CvclBatch *batch;
-  gchar *detector; /* the property, as `upstream` knows it */
   CvclUpstream upstream;
   CvclMetric metric; /* of the matcher */
   CvclMatcher *matcher;
@@ -119,11 +118,7 @@ gst_cvcl_match_configure (
     self->lost = g_ptr_array_new_with_free_func (g_free);
   if (params->rule.mode == CVCL_MATCH_RADIUS && params->rule.max_distance == 0)
     return cvcl_fail (error, SETTINGS, "mode=radius needs a radius. Set max-distance above 0.");
-  if (g_strcmp0 (params->detector, self->detector) != 0) {
-    g_free (self->detector);
-    self->detector = g_strdup (params->detector);
-    self->upstream = (CvclUpstream){ NULL, 0 };
-  }
+  cvcl_upstream_want (&self->upstream, params->detector, TRUE);
   return g_strcmp0 (path, self->references ? self->references->path : NULL) == 0 ||
       replace_references (self, path, error);
 }
@@ -228,7 +223,7 @@ gst_cvcl_match_process (GstCvclFilter *filter, CvclJob *job, GError **error)
   g_ptr_array_set_size (self->lost, 0);
 
   if (!cvcl_upstream_choose (&self->upstream, GST_BASE_TRANSFORM_SINK_PAD (self), job->buffer,
-          params->detector, &features, &how.features_index, error))
+          &features, &how.features_index, error))
     return FALSE;
   if (!features)
     return TRUE;
@@ -260,8 +255,7 @@ gst_cvcl_match_release (GstCvclFilter *filter)
   g_clear_pointer (&self->references, cvcl_references_free);
   g_clear_pointer (&self->lost, g_ptr_array_unref);
   g_clear_pointer (&self->matcher, cvcl_matcher_free);
-  g_clear_pointer (&self->detector, g_free);
-  self->upstream = (CvclUpstream){ NULL, 0 };
+  cvcl_upstream_clear (&self->upstream);
 }
 
 static void

@@ -31,7 +31,7 @@ is_wanted (const gchar *detector, const gchar *wanted)
 
 /* `bare` found points without descriptors, and `other` is not the one wanted. Both are nullable. */
 static gboolean
-explain_absence (const gchar *wanted, const gchar *bare, const gchar *other, GError **error)
+explain_absence (const CvclUpstream *self, const gchar *bare, const gchar *other, GError **error)
 {
   if (bare)
     return cvcl_fail (error, SETTINGS,
@@ -42,14 +42,33 @@ explain_absence (const gchar *wanted, const gchar *bare, const gchar *other, GEr
     return cvcl_fail (error, SETTINGS,
         "The frames carry no features of \"%s\", but some of \"%s\". Set detector to that, or "
         "unset it.",
-        wanted, other);
+        self->wanted, other);
   return cvcl_fail (error, SETTINGS,
-      "The frames carry no features. Put cvclsift, or cvclharris descriptor=brief, before "
-      "cvclmatch, with nothing between them that crops or reshapes the frame.");
+      "The frames carry no features. Put %s, with nothing between them that crops or reshapes "
+      "the frame.",
+      self->described ? "cvclsift, or cvclharris descriptor=brief, before cvclmatch"
+                      : "cvclharris or cvclsift before cvclflow");
+}
+
+void
+cvcl_upstream_want (CvclUpstream *self, const gchar *detector, gboolean described)
+{
+  if (g_strcmp0 (detector, self->wanted) != 0) {
+    cvcl_upstream_clear (self);
+    self->wanted = g_strdup (detector);
+  }
+  self->described = described;
+}
+
+void
+cvcl_upstream_clear (CvclUpstream *self)
+{
+  g_free (self->wanted);
+  *self = (CvclUpstream){ 0 };
 }
 
 gboolean
-cvcl_upstream_choose (CvclUpstream *self, GstPad *pad, GstBuffer *buffer, const gchar *wanted,
+cvcl_upstream_choose (CvclUpstream *self, GstPad *pad, GstBuffer *buffer,
     GstCvclFeatures **features, guint *index, GError **error)
 {
   const gchar *bare = NULL, *other = NULL;
@@ -60,9 +79,9 @@ cvcl_upstream_choose (CvclUpstream *self, GstPad *pad, GstBuffer *buffer, const 
     g_autoptr (GstCvclFeatures) candidate = each;
     const gchar *detector = gst_cvcl_features_get_detector (candidate);
 
-    if (!is_wanted (detector, wanted)) {
+    if (!is_wanted (detector, self->wanted)) {
       other = detector;
-    } else if (gst_cvcl_features_get_descriptor_length (candidate) == 0) {
+    } else if (self->described && gst_cvcl_features_get_descriptor_length (candidate) == 0) {
       bare = detector;
     } else {
       g_clear_pointer (features, gst_cvcl_features_unref);
@@ -76,9 +95,9 @@ cvcl_upstream_choose (CvclUpstream *self, GstPad *pad, GstBuffer *buffer, const 
     return TRUE;
   }
   if (self->detector)
-    return g_strcmp0 (bare, self->detector) != 0 || explain_absence (wanted, bare, other, error);
+    return g_strcmp0 (bare, self->detector) != 0 || explain_absence (self, bare, other, error);
   return self->missed++ < (guint64) PATIENCE * (longest_interval (pad) - 1) ||
-      explain_absence (wanted, bare, other, error);
+      explain_absence (self, bare, other, error);
 }
 
 gboolean

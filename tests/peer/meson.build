@@ -7,11 +7,11 @@ endif
 
 cpp = meson.get_compiler('cpp')
 opencv_deps = []
-foreach module : ['core', 'imgproc', 'objdetect', 'features2d']
+foreach module : ['core', 'imgproc', 'objdetect', 'features2d', 'video', 'calib3d']
   opencv_deps += cpp.find_library('opencv_' + module, required: get_option('tests'), disabler: true)
 endforeach
 
-peer_sources = ['cascade.cpp', 'harris.cpp', 'match.cpp', 'opencv.cpp', 'sift.cpp']
+peer_sources = ['cascade.cpp', 'flow.cpp', 'harris.cpp', 'match.cpp', 'opencv.cpp', 'sift.cpp']
 peer_dep = declare_dependency(
   link_with: static_library('cvcl-test-peer', peer_sources,
     cpp_args: ['-isystem', '/usr/include/opencv4', '-Wno-unused-parameter'],

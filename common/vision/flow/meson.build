@@ -1,0 +1,1 @@
+internal_sources += files('flow.c', 'pyramid.c', 'top-up.c')

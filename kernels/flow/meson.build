@@ -1,0 +1,1 @@
+kernel_programs += ['flow/pyramid.cl', 'flow/track.cl']
