@@ -1,6 +1,6 @@
 /* Objects on buffers, and their twins as regions of interest. */
-#include "gstcvclanalytics.h"
 #include "gstcvclresultmeta.h"
+#include "meta/analytics.h"
 #include "meta/follow.h"
 #include "meta/objects-private.h"
 
@@ -38,14 +38,16 @@ remove_listed_region (GstBuffer *buffer, GstMeta **meta, gpointer labels)
   return TRUE;
 }
 
-/* A region follows any scaling, and so lands in the wrong place when borders are added. Ours come
- * before their result in a buffer, so they have been copied by now and can be taken off again. */
+/* Regions and analytics follow any scaling, and so land in the wrong place when borders are added.
+ * They come before their result in a buffer, so they have been copied by now and can be taken off
+ * again. */
 static void
 objects_abandon (gpointer payload, GstBuffer *to)
 {
   g_autoptr (GHashTable) labels = g_hash_table_new (NULL, NULL);
 
   list_objects (payload, labels);
+  cvcl_analytics_retract (to, labels);
   gst_buffer_foreach_meta (to, remove_listed_region, labels);
 }
 
@@ -169,8 +171,8 @@ attach_results (GstBuffer *buffer, GstCvclObjects **results, guint n_results, gb
         region = gst_buffer_add_video_region_of_interest_meta_id (buffer, 0, 0, 0, 0, 0);
       describe_region (region, object);
     }
-    cvcl_result_meta_add (buffer, &kind, numbered);
     cvcl_analytics_add (buffer, numbered);
+    cvcl_result_meta_add (buffer, &kind, numbered);
   }
 }
 
@@ -233,8 +235,8 @@ succeed (GstCvclObjects *result, GPtrArray *unclaimed)
  *
  * Replaces all the frame's #GstCvclObjects, to filter or change boxes. An object whose id names a
  * #GstVideoRegionOfInterestMeta of the frame updates that region, which keeps its parameters; any
- * other gets a new one. The regions of objects that are gone are removed. Their GstAnalytics
- * detections stay, since GStreamer has no way to remove one.
+ * other gets a new one. The regions of objects that are gone are removed. GStreamer cannot
+ * remove one GstAnalytics detection of several, so theirs become empty boxes.
  *
  * A new result with no source takes the source and labels of an old one with the same `analysed`
  * label. Unless all results are removed, a detector whose result is left out counts as having found
@@ -270,6 +272,7 @@ gst_buffer_replace_cvcl_objects (GstBuffer *buffer, GstCvclObjects **results, gu
     if (removed->source)
       cvcl_result_meta_add (buffer, &removed_kind, removed);
   }
+  cvcl_analytics_retract (buffer, gone);
   gst_buffer_foreach_meta (buffer, remove_listed_region, gone);
   gst_buffer_foreach_meta (buffer, remove_result, NULL);
   attach_results (buffer, (GstCvclObjects **) named->pdata, n_results, TRUE);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "meta/analytics.h"
+
 typedef GstVideoRegionOfInterestMeta Region;
 
 static GstCvclObject
@@ -76,27 +78,94 @@ make_ids_distinct (GPtrArray *regions, GHashTable *taken)
   }
 }
 
+/* Scalers round the two kinds of meta differently, and a region has no negative part. */
+static gboolean
+is_twin (const Region *region, const GstCvclObject *o)
+{
+  const gchar *label = g_quark_to_string (region->roi_type);
+
+  return ABS ((gint64) region->x - MAX (o->x, 0)) <= 1 &&
+      ABS ((gint64) region->y - MAX (o->y, 0)) <= 1 &&
+      ABS ((gint64) region->w - o->width - MIN (o->x, 0)) <= 1 &&
+      ABS ((gint64) region->h - o->height - MIN (o->y, 0)) <= 1 &&
+      strcmp (label ? label : "", o->label) == 0;
+}
+
+static Region *
+add_region (GstBuffer *buffer, const GstCvclObject *o)
+{
+  return gst_buffer_add_video_region_of_interest_meta (buffer, o->label, MAX (o->x, 0),
+      MAX (o->y, 0), MAX ((gint64) o->width + MIN (o->x, 0), 0),
+      MAX ((gint64) o->height + MIN (o->y, 0), 0));
+}
+
+/* Returns a table from a region to the detection that says the same. A detection with no region
+ * gets one if `writable`, and is otherwise appended to `alone`. */
+static GHashTable *
+pair_up (
+    GstBuffer *buffer, gboolean writable, GPtrArray *regions, GArray *detections, GArray *alone)
+{
+  GHashTable *twins = g_hash_table_new (NULL, NULL);
+  guint n_regions = regions->len;
+
+  for (guint d = 0; d < detections->len; d++) {
+    CvclForeignDetection *detection = &g_array_index (detections, CvclForeignDetection, d);
+    Region *twin = NULL;
+
+    for (guint r = 0; r < n_regions && !twin; r++)
+      if (is_twin (regions->pdata[r], &detection->object) &&
+          !g_hash_table_contains (twins, regions->pdata[r]))
+        twin = regions->pdata[r];
+    if (!twin && writable)
+      g_ptr_array_add (regions, twin = add_region (buffer, &detection->object));
+    if (twin)
+      g_hash_table_insert (twins, twin, detection);
+    else
+      g_array_append_val (alone, detection->object);
+  }
+  return twins;
+}
+
+/* NULL if the frame has no box that stands for none of the results' objects. */
+static GstCvclObjects *
+collect_foreign (GstBuffer *buffer, GPtrArray *results, gboolean renumber)
+{
+  g_autoptr (GHashTable) ids = g_hash_table_new (NULL, NULL);
+  g_autoptr (GPtrArray) regions = foreign_regions (buffer, results, ids);
+  g_autoptr (GArray) detections = g_array_new (FALSE, FALSE, sizeof (CvclForeignDetection));
+  g_autoptr (GArray) objects = g_array_new (FALSE, FALSE, sizeof (GstCvclObject));
+
+  cvcl_analytics_list_foreign (buffer, detections);
+
+  g_autoptr (GHashTable) twins = pair_up (buffer, renumber, regions, detections, objects);
+  if (renumber)
+    make_ids_distinct (regions, ids);
+  for (guint i = 0; i < regions->len; i++) {
+    const CvclForeignDetection *twin = g_hash_table_lookup (twins, regions->pdata[i]);
+    GstCvclObject object = object_of (regions->pdata[i]);
+
+    if (twin)
+      object.confidence = twin->object.confidence;
+    if (twin && renumber)
+      cvcl_analytics_adopt (buffer, twin->entry, object.id);
+    g_array_append_val (objects, object);
+  }
+  return objects->len > 0
+      ? gst_cvcl_objects_new (NULL, &g_array_index (objects, GstCvclObject, 0), objects->len)
+      : NULL;
+}
+
 GPtrArray *
 cvcl_regions_collect (GstBuffer *buffer, gboolean renumber)
 {
   GPtrArray *results = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_cvcl_objects_unref);
-  g_autoptr (GHashTable) ids = g_hash_table_new (NULL, NULL);
   GstCvclObjects *result;
 
   while ((result = gst_buffer_get_cvcl_objects (buffer, results->len)))
     g_ptr_array_add (results, result);
   for (guint i = 0; (result = gst_buffer_get_cvcl_removed_objects (buffer, i)); i++)
     g_ptr_array_add (results, result);
-
-  g_autoptr (GPtrArray) foreign = foreign_regions (buffer, results, ids);
-  if (foreign->len == 0)
-    return results;
-  if (renumber)
-    make_ids_distinct (foreign, ids);
-
-  g_autofree GstCvclObject *objects = g_new (GstCvclObject, foreign->len);
-  for (guint i = 0; i < foreign->len; i++)
-    objects[i] = object_of (foreign->pdata[i]);
-  g_ptr_array_add (results, gst_cvcl_objects_new (NULL, objects, foreign->len));
+  if ((result = collect_foreign (buffer, results, renumber)))
+    g_ptr_array_add (results, result);
   return results;
 }

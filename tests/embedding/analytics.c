@@ -1,6 +1,7 @@
 /* Objects and tracks as GstAnalytics metadata. */
 #include <gst/analytics/analytics.h>
 
+#include "meta/regions.h"
 #include "support/support.h"
 
 #define DETECTION gst_analytics_od_mtd_get_mtd_type ()
@@ -147,6 +148,156 @@ test_limit (void)
       gst_buffer_get_n_meta (frame, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE), ==, 10000);
 }
 
+/* Another detector's box, with a region as well if asked. */
+static void
+add_foreign (GstBuffer *frame, const gchar *label, GstVideoRectangle box, gboolean with_region)
+{
+  GstAnalyticsRelationMeta *relations = gst_buffer_get_analytics_relation_meta (frame);
+
+  g_assert_true (gst_analytics_relation_meta_add_od_mtd (
+      relations ? relations : gst_buffer_add_analytics_relation_meta (frame),
+      g_quark_from_string (label), box.x, box.y, box.w, box.h, 0.75f, NULL));
+  if (with_region)
+    gst_buffer_add_video_region_of_interest_meta (frame, label, box.x, box.y, box.w, box.h);
+}
+
+/* The labels of the detections that are not empty, or of all that a cvcl element would see. */
+static void
+assert_labels (GstBuffer *frame, gboolean as_cvcl, const gchar *expected)
+{
+  g_autoptr (GString) labels = g_string_new (NULL);
+  g_autoptr (GPtrArray) results = cvcl_regions_collect (frame, FALSE);
+  g_autoptr (GArray) detections = entries_of (frame, DETECTION);
+  gint x, y, width, height;
+  guint n_objects;
+
+  for (guint i = 0; !as_cvcl && i < detections->len; i++) {
+    GstAnalyticsODMtd *detection = &g_array_index (detections, GstAnalyticsMtd, i);
+
+    gst_analytics_od_mtd_get_location (detection, &x, &y, &width, &height, NULL);
+    if (width > 0 || height > 0)
+      g_string_append_printf (
+          labels, "%s ", g_quark_to_string (gst_analytics_od_mtd_get_obj_type (detection)));
+  }
+  for (guint r = 0; as_cvcl && r < results->len; r++) {
+    const GstCvclObject *objects = gst_cvcl_objects_get_objects (results->pdata[r], &n_objects);
+
+    for (guint i = 0; i < n_objects; i++)
+      g_string_append_printf (labels, "%s ", objects[i].label);
+  }
+  g_assert_cmpstr (g_strchomp (labels->str), ==, expected);
+}
+
+static GstBuffer *
+portrait_for (TestRig *rig)
+{
+  g_autoptr (TestImage) portrait = test_image_portrait ();
+  g_autoptr (GstSample) frame = test_image_to_frame (portrait);
+
+  test_rig_set_caps (rig, gst_sample_get_caps (frame));
+  return gst_buffer_copy_deep (gst_sample_get_buffer (frame));
+}
+
+static const GstVideoRectangle head = { 160, 50, 130, 130 }, flag = { 10, 300, 60, 90 };
+
+/* Before 1.28 nothing can follow a scaler that adds borders, so our box must go in every form. */
+static void
+test_borders (gconstpointer beside_another)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("cvclfacedetect ! videoscale add-borders=true ! "
+                                          "video/x-raw,width=640,height=360,pixel-aspect-ratio=1/1 "
+                                          "! identity");
+  GstBuffer *input = portrait_for (rig);
+  GstCvclObject object;
+
+  if (beside_another)
+    add_foreign (input, "flag", flag, FALSE);
+
+  g_autoptr (GstBuffer) frame = test_rig_push_buffer (rig, input, NULL);
+  if (beside_another) {
+    assert_labels (frame, FALSE, GST_CHECK_VERSION (1, 28, 0) ? "flag face" : "flag");
+  } else if (GST_CHECK_VERSION (1, 28, 0)) {
+    only_detection (frame, &object);
+    g_assert_cmpfloat_with_epsilon (object.x + object.width / 2.0, 140 + 225 * 360.0 / 512, 6);
+  } else {
+    g_assert_null (gst_buffer_get_cvcl_objects (frame, 0));
+    g_assert_null (gst_buffer_get_analytics_relation_meta (frame));
+  }
+}
+
+static void
+test_filtered (void)
+{
+  g_autoptr (GstBuffer) frame = gst_buffer_new ();
+  const GstCvclObject objects[] = { { .id = 1, .label = "cat", .width = 5, .height = 5 },
+    { .id = 2, .label = "dog", .width = 5, .height = 5 } };
+  g_autoptr (GstCvclObjects) kept = gst_cvcl_objects_new ("any", objects + 1, 1);
+
+  attach (frame, objects, 2);
+  g_assert_true (gst_buffer_replace_cvcl_objects (frame, &kept, 1));
+  assert_labels (frame, FALSE, "dog");
+  assert_labels (frame, TRUE, "dog");
+  g_assert_true (gst_buffer_replace_cvcl_objects (frame, NULL, 0));
+  g_assert_null (gst_buffer_get_analytics_relation_meta (frame));
+}
+
+static void
+test_foreign_once (void)
+{
+  g_autoptr (GstBuffer) frame = gst_buffer_new ();
+
+  add_foreign (frame, "alone", head, FALSE);
+  attach (frame, &(GstCvclObject){ .label = "ours", .width = 5, .height = 5 }, 1);
+  add_foreign (frame, "both", head, TRUE);
+  gst_buffer_add_video_region_of_interest_meta (frame, "region", 1, 2, 3, 4);
+  assert_labels (frame, TRUE, "ours alone both region");
+}
+
+static void
+test_foreign_tracked (gconstpointer with_region)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("cvcltrack ! cvcltrack");
+
+  for (gint step = 0; step < 3; step++) {
+    GstBuffer *input = portrait_for (rig);
+    GstCvclObject object;
+
+    add_foreign (input, "face", head, with_region != NULL);
+
+    g_autoptr (GstBuffer) frame = test_rig_push_buffer (rig, input, NULL);
+    GstAnalyticsODMtd detection = only_detection (frame, &object);
+    g_assert_true (object.x == head.x && object.confidence == 0.75);
+    g_assert_cmpint (track_of (&detection), ==, 1);
+    assert_labels (frame, TRUE, "face");
+  }
+}
+
+static guint8
+pixel_at (GstBuffer *frame, gint x, gint y)
+{
+  guint8 value = 0;
+
+  gst_buffer_extract (frame, (gsize) y * 512 + x, &value, 1);
+  return value;
+}
+
+static void
+test_foreign_searched_and_hidden (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("cvclfacedetect within=head ! cvclredact method=fill");
+  GstBuffer *input = portrait_for (rig);
+  guint8 outside = pixel_at (input, 400, 200);
+
+  g_assert_true (outside > 0 && pixel_at (input, 30, 340) > 0);
+  add_foreign (input, "head", head, FALSE);
+  add_foreign (input, "flag", flag, FALSE);
+
+  g_autoptr (GstBuffer) frame = test_rig_push_buffer (rig, input, NULL);
+  assert_labels (frame, TRUE, "face head flag");
+  g_assert_cmpuint (pixel_at (frame, 30, 340), ==, 0);
+  g_assert_cmpuint (pixel_at (frame, 400, 200), ==, outside);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -162,5 +313,12 @@ main (int argc, char **argv)
   g_test_add_func ("/analytics/ioutracker", test_ioutracker);
   g_test_add_func ("/analytics/parent", test_parent);
   g_test_add_func ("/analytics/limit", test_limit);
+  g_test_add_data_func ("/analytics/borders/alone", NULL, test_borders);
+  g_test_add_data_func ("/analytics/borders/beside-another", "", test_borders);
+  g_test_add_func ("/analytics/filtered", test_filtered);
+  g_test_add_func ("/analytics/foreign/once", test_foreign_once);
+  g_test_add_data_func ("/analytics/foreign/tracked", NULL, test_foreign_tracked);
+  g_test_add_data_func ("/analytics/foreign/tracked-with-region", "", test_foreign_tracked);
+  g_test_add_func ("/analytics/foreign/searched-and-hidden", test_foreign_searched_and_hidden);
   return g_test_run ();
 }
