@@ -1,5 +1,7 @@
 #include "cl/program.h"
 
+#include <stdlib.h>
+
 /* Bounds the cache when settings keep changing. Programs in use outlive their entries. */
 #define MAX_CACHED 64
 
@@ -65,12 +67,27 @@ compile (GstCvclContext *context, const gchar *source, const gchar *options, GEr
   return program;
 }
 
+static gchar *
+make_key (const gchar *source, const gchar *options)
+{
+  g_autofree gchar *digest = g_compute_checksum_for_string (G_CHECKSUM_SHA256, source, -1);
+
+  return g_strconcat (digest, options, NULL);
+}
+
+static gchar *
+complete_options (GstCvclContext *context, const gchar *options)
+{
+  /* Without -w, some drivers print a count of warnings on the application's stderr. */
+  return g_strchomp (g_strdup_printf ("-cl-std=CL1.2 -w -DCVCL_GPU=%d -DCVCL_PTX=%u %s",
+      context->device.gpu_shapes, context->device.ptx, options ? options : ""));
+}
+
 /* Returns a new reference. A failed build is forgotten, so the next caller tries again. */
 static cl_program
 obtain (GstCvclContext *context, const gchar *source, const gchar *options, GError **error)
 {
-  g_autofree gchar *digest = g_compute_checksum_for_string (G_CHECKSUM_SHA256, source, -1);
-  g_autofree gchar *key = g_strconcat (digest, options, NULL);
+  g_autofree gchar *key = make_key (source, options);
   GQueue *cache = &context->programs;
   CvclBuild *build;
   GList *link;
@@ -118,12 +135,9 @@ CvclProgram *
 cvcl_program_new (
     GstCvclContext *context, const gchar *source, const gchar *options, GError **error)
 {
-  /* Without -w, some drivers print a count of warnings on the application's stderr. */
-  g_autofree gchar *all_options =
-      g_strdup_printf ("-cl-std=CL1.2 -w -DCVCL_GPU=%d -DCVCL_PTX=%u %s",
-          context->device.gpu_shapes, context->device.ptx, options ? options : "");
+  g_autofree gchar *all_options = complete_options (context, options);
   cl_program handle =
-      cvcl_check_process (error) ? obtain (context, source, g_strchomp (all_options), error) : NULL;
+      cvcl_check_process (error) ? obtain (context, source, all_options, error) : NULL;
 
   if (!handle)
     return NULL;
@@ -163,4 +177,138 @@ void
 cvcl_program_cache_clear (GstCvclContext *context)
 {
   g_queue_clear_full (&context->programs, build_free);
+}
+
+typedef struct {
+  GstCvclContext *context;
+  gchar *source, *options, *key;
+  GThread *thread;
+  gint built; /* atomic */
+} Job;
+
+struct CvclPrebuild {
+  GstCvclContext *context;
+  GPtrArray *jobs;
+};
+
+static struct {
+  GMutex lock;
+  GCond fewer;
+  guint count;
+} running;
+
+static void
+count_running (gint change)
+{
+  g_mutex_lock (&running.lock);
+  running.count += change;
+  g_cond_broadcast (&running.fewer);
+  g_mutex_unlock (&running.lock);
+}
+
+/* A driver that is torn down under its compiler crashes. */
+static void
+wait_at_exit (void)
+{
+  if (!cvcl_check_process (NULL))
+    return;
+  g_mutex_lock (&running.lock);
+  while (running.count > 0)
+    g_cond_wait (&running.fewer, &running.lock);
+  g_mutex_unlock (&running.lock);
+}
+
+static gpointer
+job_run (gpointer data)
+{
+  Job *job = data;
+  g_autoptr (GError) error = NULL;
+  cl_program program = obtain (job->context, job->source, job->options, &error);
+
+  if (program)
+    clReleaseProgram (program);
+  else
+    GST_WARNING_OBJECT (job->context, "going on without a faster kernel: %s", error->message);
+  g_atomic_int_set (&job->built, program != NULL);
+  count_running (-1);
+  return NULL;
+}
+
+static void
+job_free (gpointer data)
+{
+  Job *job = data;
+
+  if (job->thread && cvcl_check_process (NULL))
+    g_thread_join (job->thread);
+  g_free (job->source);
+  g_free (job->options);
+  g_free (job->key);
+  g_free (job);
+}
+
+static gboolean
+job_is_done (Job *job)
+{
+  if (job->thread)
+    return g_atomic_int_get (&job->built);
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&job->context->programs_lock);
+  GList *link = g_queue_find_custom (&job->context->programs, job->key, build_compare);
+  return link && ((CvclBuild *) link->data)->handle;
+}
+
+CvclPrebuild *
+cvcl_prebuild_new (GstCvclContext *context)
+{
+  CvclPrebuild *self = g_new (CvclPrebuild, 1);
+
+  *self = (CvclPrebuild){ gst_object_ref (context), g_ptr_array_new_with_free_func (job_free) };
+  return self;
+}
+
+void
+cvcl_prebuild_add (CvclPrebuild *self, const gchar *source, const gchar *options)
+{
+  Job *job = g_new0 (Job, 1);
+
+  job->context = self->context;
+  job->source = g_strdup (source);
+  job->options = complete_options (self->context, options);
+  job->key = make_key (source, job->options);
+  g_ptr_array_add (self->jobs, job);
+}
+
+void
+cvcl_prebuild_start (CvclPrebuild *self)
+{
+  static gsize registered;
+
+  if (g_once_init_enter (&registered))
+    g_once_init_leave (&registered, atexit (wait_at_exit) == 0 ? 1 : 2);
+  for (guint i = 0; i < self->jobs->len; i++) {
+    Job *job = self->jobs->pdata[i];
+
+    if (!job->thread && cvcl_check_process (NULL)) {
+      count_running (1);
+      job->thread = g_thread_new ("cvcl-compile", job_run, job);
+    }
+  }
+}
+
+gboolean
+cvcl_prebuild_is_done (CvclPrebuild *self)
+{
+  for (guint i = 0; i < self->jobs->len; i++)
+    if (!job_is_done (self->jobs->pdata[i]))
+      return FALSE;
+  return TRUE;
+}
+
+void
+cvcl_prebuild_free (CvclPrebuild *self)
+{
+  g_ptr_array_unref (self->jobs);
+  gst_object_unref (self->context);
+  g_free (self);
 }

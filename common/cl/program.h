@@ -17,3 +17,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclProgram, cvcl_program_free)
 cl_kernel cvcl_program_get_kernel (CvclProgram *self, const gchar *name, GError **error);
 
 void cvcl_program_cache_clear (GstCvclContext *context);
+
+/* Programs that are compiled in the background, so that cvcl_program_new() will not wait for them.
+ * One that fails is logged, and the list is then never done. */
+typedef struct CvclPrebuild CvclPrebuild;
+
+CvclPrebuild *cvcl_prebuild_new (GstCvclContext *context);
+void cvcl_prebuild_add (CvclPrebuild *self, const gchar *source, const gchar *options);
+/* Further calls do nothing. */
+void cvcl_prebuild_start (CvclPrebuild *self);
+/* Also without a start, if the context has them all. */
+gboolean cvcl_prebuild_is_done (CvclPrebuild *self);
+/* A compiler cannot be interrupted, so this waits for it; so does the end of the process. */
+void cvcl_prebuild_free (CvclPrebuild *self);

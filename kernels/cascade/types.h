@@ -23,6 +23,13 @@ typedef struct {
   float norm;
 } CascadeSurvivor;
 
+/* Whole rows of windows in a level, with an integral image of their own. */
+typedef struct {
+  int level;
+  int y, rows; /* of windows */
+  int height, offset; /* of the integral image, which is one wider than the level */
+} CascadeStrip;
+
 /* The start of the results; the hits follow. Counts go on past the capacity of their lists. */
 typedef struct {
   unsigned int hits, survivors;
@@ -59,6 +66,9 @@ typedef struct {
 #define CASCADE_TILE_COLUMNS 32
 #define CASCADE_TILE_WARPS 8
 #define CASCADE_LANES 32
+
+#define CASCADE_STRIP_GROUP 64
+#define CASCADE_STRIP_SIDE 512
 
 #define CASCADE_BAND_COLUMNS 64
 #define CASCADE_BAND_MAX_ROWS 128

@@ -131,10 +131,11 @@ test_dialects (void)
 
 /* Under Oclgrind, this shows that features at a window's edges are read within bounds. */
 static void
-test_features_at_edges (void)
+test_features_at_edges (gconstpointer kernels)
 {
-  g_autoptr (TestImage) image = test_image_noise (45, 37, 1);
+  g_autoptr (TestImage) image = test_image_noise (29, 25, 1);
 
+  g_setenv ("GST_CVCL_CASCADE", kernels, TRUE);
   for (const gchar *const *text = safety_examples; *text; text++) {
     g_autoptr (TestRig) rig = test_rig_new (
         "cvclfacedetect profile=%s min-neighbors=0 min-size-width=0 min-size-height=0",
@@ -154,6 +155,8 @@ main (int argc, char **argv)
   g_test_add_func ("/face/files/broken-models", test_broken_models);
   g_test_add_func ("/face/files/real-hog", test_real_hog);
   g_test_add_func ("/face/files/dialects", test_dialects);
-  g_test_add_func ("/face/files/features-at-edges", test_features_at_edges);
+  g_test_add_data_func ("/face/files/features-at-edges/tables", "tables", test_features_at_edges);
+  g_test_add_data_func (
+      "/face/files/features-at-edges/generated", "generated", test_features_at_edges);
   return g_test_run ();
 }

@@ -37,8 +37,11 @@ test_context (void)
 
   if (g_once_init_enter (&context)) {
     g_autoptr (GError) error = NULL;
-    GstCvclContext *made = gst_cvcl_context_new (NULL, &error);
 
+    /* Counts and times must not depend on when a compiler finishes. */
+    g_setenv ("GST_CVCL_CASCADE", "generated", FALSE);
+
+    GstCvclContext *made = gst_cvcl_context_new (NULL, &error);
     g_assert_no_error (error);
     g_once_init_leave (&context, made);
   }

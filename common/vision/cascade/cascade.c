@@ -16,6 +16,7 @@ struct CvclCascade {
   CvclCascadeModel *model;
   CvclProgram *pyramid;
   CvclCascadeScan *scan;
+  CvclPrebuild *tile_programs; /* while strips stand in for tiles */
 
   GPtrArray *plan; /* for these parameters and regions */
   CvclCascadeParams params;
@@ -33,6 +34,58 @@ struct CvclCascade {
   guint fetched_hits;
 };
 
+static CvclCascadeScan *
+first_scan (CvclCascade *self, GError **error)
+{
+  CvclBatch *batch = self->batch;
+  const gchar *choice = g_getenv ("GST_CVCL_CASCADE");
+
+  if (!choice || !*choice)
+    choice = batch->device->type & CL_DEVICE_TYPE_GPU ? "both" : "generated";
+  if (!g_strv_contains ((const gchar *const[]){ "both", "generated", "tables", NULL }, choice)) {
+    g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_SETTINGS,
+        "GST_CVCL_CASCADE is \"%s\". Set it to both, generated or tables, or unset it.", choice);
+    return NULL;
+  }
+  if (!batch->device->gpu_shapes)
+    return cvcl_cascade_scan_bands_new (batch, self->model, error);
+  if (g_str_equal (choice, "tables") || !cvcl_cascade_fits_tiles (self->model, batch->device))
+    return cvcl_cascade_scan_strips_new (batch, self->model, error);
+  if (g_str_equal (choice, "both")) {
+    self->tile_programs = cvcl_prebuild_new (batch->context);
+    cvcl_cascade_list_tile_programs (self->model, batch->device, self->tile_programs);
+    if (!cvcl_prebuild_is_done (self->tile_programs))
+      return cvcl_cascade_scan_strips_new (batch, self->model, error);
+    g_clear_pointer (&self->tile_programs, cvcl_prebuild_free);
+  }
+  return cvcl_cascade_scan_tiles_new (batch, self->model, error);
+}
+
+/* Compiling waits for the second search: a single picture does not repay it, and by then the rest
+ * of a pipeline has had the compiler. */
+static void
+move_to_tiles (CvclCascade *self)
+{
+  if (!self->tile_programs || !self->plan || !cvcl_batch_ok (self->batch))
+    return;
+  if (!cvcl_prebuild_is_done (self->tile_programs)) {
+    cvcl_prebuild_start (self->tile_programs);
+    return;
+  }
+
+  g_autoptr (GError) error = NULL;
+  CvclCascadeScan *tiles = cvcl_cascade_scan_tiles_new (self->batch, self->model, &error);
+  if (!tiles) {
+    g_propagate_error (&self->batch->error, g_steal_pointer (&error));
+    return;
+  }
+  GST_INFO ("the cascade's generated kernels take over");
+  g_clear_pointer (&self->tile_programs, cvcl_prebuild_free);
+  self->scan->free (self->scan);
+  self->scan = tiles;
+  self->prepared = NULL;
+}
+
 CvclCascade *
 cvcl_cascade_new (CvclBatch *batch, const gchar *profile, GError **error)
 {
@@ -48,16 +101,14 @@ cvcl_cascade_new (CvclBatch *batch, const gchar *profile, GError **error)
   self->pyramid = cvcl_program_new (batch->context, cvcl_source_cascade_pyramid, NULL, error);
   if (!self->pyramid)
     return NULL;
-  if (batch->device->gpu_shapes && cvcl_cascade_fits_tiles (self->model, batch->device))
-    self->scan = cvcl_cascade_scan_tiles_new (batch, self->model, error);
-  else
-    self->scan = cvcl_cascade_scan_bands_new (batch, self->model, error);
+  self->scan = first_scan (self, error);
   return self->scan ? g_steal_pointer (&self) : NULL;
 }
 
 void
 cvcl_cascade_free (CvclCascade *self)
 {
+  g_clear_pointer (&self->tile_programs, cvcl_prebuild_free);
   if (self->scan)
     self->scan->free (self->scan);
   cvcl_program_free (self->pyramid);
@@ -270,6 +321,7 @@ cvcl_cascade_submit (CvclCascade *self, const CvclImage *luma, const CvclCascade
       (params->min_stddev == 0 || measure_stddev (self, luma) >= params->min_stddev);
   if (!self->searching)
     return;
+  move_to_tiles (self);
   update_plan (self, params, regions, n_regions);
   if (self->plan->len > 0)
     start_pass (self, g_ptr_array_index (self->plan, 0));

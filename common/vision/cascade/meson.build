@@ -7,6 +7,7 @@ internal_sources += files(
   'packing.c',
   'plan.c',
   'scan-bands.c',
+  'scan-strips.c',
   'scan-tiles.c',
   'tables.c',
   'xml.c',

@@ -154,26 +154,48 @@ describe_model (const CvclCascadeModel *model)
       model->width, model->height, model->lbp, model->has_tilted, model->has_trees);
 }
 
+static gchar *
+generate_tiles (const CvclCascadeModel *model, const CvclDevice *device, gint step, gchar **options)
+{
+  gint rows = tile_rows (model, device, step);
+  guint stages = count_generated_stages (model);
+  CvclIntegralLayout layout = tile_layout (model, step, rows);
+  GString *source = g_string_new (cvcl_source_cascade_tiles);
+  g_autofree gchar *common = describe_model (model);
+
+  *options =
+      g_strdup_printf ("%s -DSTAGES=%u -DSTEP=%d -DTILE_ROWS=%d -DCOLUMNS=%d -DROWS=%d -DPITCH=%d",
+          common, stages, step, rows, integral_size (CASCADE_TILE_COLUMNS, step, model->width),
+          layout.plane / layout.pitch, layout.pitch);
+  cvcl_cascade_generate (source, model, layout, stages);
+  return g_string_free (source, FALSE);
+}
+
+void
+cvcl_cascade_list_tile_programs (
+    const CvclCascadeModel *model, const CvclDevice *device, CvclPrebuild *list)
+{
+  g_autofree gchar *common = describe_model (model);
+
+  cvcl_prebuild_add (list, cvcl_source_cascade_survivors, common);
+  for (gint step = 1; step <= 2; step++) {
+    g_autofree gchar *options = NULL;
+    g_autofree gchar *source = generate_tiles (model, device, step, &options);
+
+    cvcl_prebuild_add (list, source, options);
+  }
+}
+
 static gboolean
 build_tile_set (Tiles *self, gint step, GError **error)
 {
-  const CvclCascadeModel *model = self->model;
   TileSet *set = &self->by_step[step - 1];
+  g_autofree gchar *options = NULL;
+  g_autofree gchar *source = generate_tiles (self->model, self->batch->device, step, &options);
 
   set->places = g_array_new (FALSE, FALSE, sizeof (CascadePlace));
-  set->rows = tile_rows (model, self->batch->device, step);
-
-  CvclIntegralLayout layout = tile_layout (model, step, set->rows);
-  g_autoptr (GString) source = g_string_new (cvcl_source_cascade_tiles);
-  g_autofree gchar *common = describe_model (model);
-  g_autofree gchar *options =
-      g_strdup_printf ("%s -DSTAGES=%u -DSTEP=%d -DTILE_ROWS=%d -DCOLUMNS=%d -DROWS=%d -DPITCH=%d",
-          common, self->generated_stages, step, set->rows,
-          integral_size (CASCADE_TILE_COLUMNS, step, model->width), layout.plane / layout.pitch,
-          layout.pitch);
-
-  cvcl_cascade_generate (source, model, layout, self->generated_stages);
-  set->program = cvcl_program_new (self->batch->context, source->str, options, error);
+  set->rows = tile_rows (self->model, self->batch->device, step);
+  set->program = cvcl_program_new (self->batch->context, source, options, error);
   return set->program != NULL;
 }
 

@@ -1,4 +1,4 @@
-/* The two ways to run a cascade over a pyramid. They find the same windows. */
+/* The three ways to run a cascade over a pyramid. They find the same windows. */
 #pragma once
 
 #include "vision/cascade/plan.h"
@@ -23,6 +23,14 @@ struct CvclCascadeScan {
 /* Shaped for GPUs, for the models whose window fits their local memory. */
 gboolean cvcl_cascade_fits_tiles (const CvclCascadeModel *model, const CvclDevice *device);
 CvclCascadeScan *cvcl_cascade_scan_tiles_new (
+    CvclBatch *batch, const CvclCascadeModel *model, GError **error);
+
+/* Adds the programs that such a scan would build, which are generated for the model. */
+void cvcl_cascade_list_tile_programs (
+    const CvclCascadeModel *model, const CvclDevice *device, CvclPrebuild *list);
+
+/* Shaped for GPUs, for any model: slower than tiles, and quick to compile. */
+CvclCascadeScan *cvcl_cascade_scan_strips_new (
     CvclBatch *batch, const CvclCascadeModel *model, GError **error);
 
 /* Shaped for CPUs, for any model. */
