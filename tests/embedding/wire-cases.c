@@ -69,6 +69,17 @@ wire_example (Kind kind)
   return bytes;
 }
 
+GBytes *
+wire_detailed_objects (void)
+{
+  const GstCvclObject objects[] = { { 1, 0, "cat", 1, 2, 3, 4, 0.5, 0, 0, FALSE, { 0 } } };
+  g_autoptr (GstCvclObjects) result = gst_cvcl_objects_new_full ("net",
+      (const gchar *const[]){ "cat", "dog", NULL }, objects, 1, (gfloat[]){ 1.5f, 2.25f, 7, 8 }, 4);
+  guint8 version;
+
+  return cvcl_wire_write (GST_TYPE_CVCL_OBJECTS, result, &version, NULL);
+}
+
 static void
 attach_and_scale (Kind kind, gpointer result)
 {

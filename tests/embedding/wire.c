@@ -140,6 +140,76 @@ test_bad_values (void)
   }
 }
 
+/* Version 1's layout, then the source, the further labels, and each object's landmarks. */
+static const gchar detailed_layout[] =
+    "04000000 63617400 01000000"
+    "01000000 00000000 01000000 02000000 03000000 04000000 00000000 00000000 00000000"
+    "000000000000e03f 04000000 63617400"
+    "04000000 6e657400 01000000 04000000 646f6700 02000000 0000c03f 00001040 0000e040 00000041";
+
+static void
+test_objects_version_2 (void)
+{
+  g_autoptr (GByteArray) bytes = from_hex (detailed_layout);
+  g_autoptr (GByteArray) written = g_bytes_unref_to_array (wire_detailed_objects ());
+  g_autoptr (GstCvclObjects) result =
+      cvcl_wire_read (GST_TYPE_CVCL_OBJECTS, bytes->data, bytes->len, 2, NULL);
+  guint count;
+
+  g_assert_cmpmem (written->data, written->len, bytes->data, bytes->len);
+  g_assert_cmpstr (gst_cvcl_objects_get_source (result), ==, "net");
+  g_assert_cmpstr (gst_cvcl_objects_get_labels (result, &count)[1], ==, "dog");
+  g_assert_cmpfloat (gst_cvcl_objects_get_landmarks (result, 0, &count)[3], ==, 8);
+  g_assert_true (wire_check (OBJECTS, bytes->data, bytes->len));
+  assert_refused (OBJECTS, bytes, 1, "bytes after its end");
+  for (gsize size = 0; size < bytes->len; size++) {
+    g_autofree guint8 *cut = g_memdup2 (bytes->data, size);
+
+    /* What comes before the source is a whole result of version 1. */
+    g_assert_cmpint (wire_check (OBJECTS, cut, size), ==, size == 64);
+  }
+}
+
+static void
+test_objects_version_2_refused (void)
+{
+  const struct {
+    const gchar *rest, *cause;
+  } cases[] = {
+    { "00000000 00000000 00000000", "nothing of its version" },
+    { "00000000 01000000 00000000 00000000", "label is absent" },
+    { "00000000 ffffff7f 00000000", "cut short" },
+    { "00000000 00000000 01040000", "out of range" },
+    { "00000000 00000000 01000000 0000c07f 00000000", "not finite" },
+    { "02000000 ff00 00000000 00000000", "not UTF-8" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GByteArray) bytes = g_byte_array_set_size (from_hex (detailed_layout), 64);
+    g_autoptr (GByteArray) rest = from_hex (cases[i].rest);
+
+    assert_refused (OBJECTS, g_byte_array_append (bytes, rest->data, rest->len), 2, cases[i].cause);
+  }
+}
+
+/* Any one of the three additions needs version 2, and nothing else does. */
+static void
+test_oldest_version (void)
+{
+  const GstCvclObject object = { .id = 1, .label = "cat" };
+
+  for (gint extra = 0; extra < 4; extra++) {
+    g_autoptr (GstCvclObjects) result = gst_cvcl_objects_new_full (extra == 1 ? "net" : NULL,
+        (const gchar *const[]){ "cat", extra == 2 ? "dog" : NULL, NULL }, &object, 1,
+        extra == 3 ? (gfloat[]){ 1, 2 } : NULL, extra == 3 ? 2 : 0);
+    guint8 version;
+    g_autoptr (GBytes) bytes = cvcl_wire_write (GST_TYPE_CVCL_OBJECTS, result, &version, NULL);
+
+    g_assert_cmpuint (version, ==, extra ? 2 : 1);
+    g_assert_true (wire_check (OBJECTS, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes)));
+  }
+}
+
 static void
 test_refused_labels_are_not_kept (void)
 {
@@ -226,6 +296,9 @@ main (int argc, char **argv)
   g_test_add_func ("/wire/wrong-size-or-version", test_wrong_size_or_version);
   g_test_add_func ("/wire/bad-values", test_bad_values);
   g_test_add_func ("/wire/refused-labels-are-not-kept", test_refused_labels_are_not_kept);
+  g_test_add_func ("/wire/objects-version-2", test_objects_version_2);
+  g_test_add_func ("/wire/objects-version-2-refused", test_objects_version_2_refused);
+  g_test_add_func ("/wire/oldest-version", test_oldest_version);
   g_test_add_func ("/wire/random-damage", test_random_damage);
 #if GST_CHECK_VERSION(1, 24, 0)
   g_test_add_func ("/wire/through-gstreamer", test_through_gstreamer);

@@ -22,6 +22,29 @@ test_variants (const Subject *subject)
   g_free (trial_fresh_record (subject, NULL, (Clip){ .width = 1, .height = 1 }));
 }
 
+/* The least that still reaches an element's last kernel, for Oclgrind in CI. */
+typedef struct {
+  const gchar *path, *subject, *settings;
+  Clip clip;
+} Tiny;
+
+static const Tiny tiny[] = {
+  { "/tiny/sift", "sift", "upscale=false contrast-threshold=0.01", { .width = 35, .height = 33 } },
+  { "/tiny/icp", "icp-color", "max-iterations=3", { .width = 35, .height = 27 } },
+  { "/tiny/icp-landmarks", "icp-color", "method=landmarks max-iterations=1",
+      { .width = 19, .height = 17 } },
+};
+
+static void
+test_tiny (gconstpointer data)
+{
+  const Tiny *one = data;
+  const Subject *subject = subject_named (one->subject);
+  g_autofree gchar *record = trial_fresh_record (subject, one->settings, one->clip);
+
+  g_assert_nonnull (strstr (record, subject->finds));
+}
+
 /* Dense ICP builds a pyramid from 80 pixels a side. */
 static void
 test_icp_pyramid (void)
@@ -90,6 +113,8 @@ main (int argc, char **argv)
   g_test_add_func ("/variants/icp-pyramid", test_icp_pyramid);
   g_test_add_func ("/variants/crowd", test_crowd);
   g_test_add_func ("/variants/slices", test_slices);
+  for (gsize i = 0; i < G_N_ELEMENTS (tiny); i++)
+    g_test_add_data_func (tiny[i].path, &tiny[i], test_tiny);
   g_test_add_func ("/within/integrated-limits", test_integrated_limits);
   return g_test_run ();
 }

@@ -17,6 +17,7 @@ faults_dep = declare_dependency(
 
 # Whether each runs on the portable GPU kernels too.
 foreach name, kernels : {
+  'elements': false,
   'failures': true,
   'kernels': true,
   'life-cycle': false,
@@ -30,4 +31,4 @@ foreach name, kernels : {
   }
 endforeach
 
-python_tests += {'faults-python': files('test_exif.py', 'test_misuse.py')}
+python_tests += {'faults-python': files('test_exif.py', 'test_kernel_text.py', 'test_misuse.py')}

@@ -59,3 +59,14 @@ subject_named (const gchar *name)
       return &subjects[i];
   g_error ("there is no subject named %s", name);
 }
+
+const Subject *
+subject_for_element (const gchar *element)
+{
+  g_autofree gchar *named = g_strconcat (element, " name=it", NULL);
+
+  for (gsize i = G_N_ELEMENTS (subjects); i-- > 0;)
+    if (subjects[i].variants[0] && strstr (subjects[i].chain, named))
+      return &subjects[i];
+  return NULL;
+}

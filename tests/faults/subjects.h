@@ -25,3 +25,6 @@ typedef void (*SubjectTest) (const Subject *subject);
 void subjects_add_test (const gchar *name, SubjectTraits traits, SubjectTest test);
 
 const Subject *subject_named (const gchar *name);
+
+/* The last subject that tests this element, or NULL. */
+const Subject *subject_for_element (const gchar *element);

@@ -1,0 +1,80 @@
+"""Usage: interface.py GstCvcl-1.0.gir
+
+Prints what programs can rely on, a fact on each line, for the plugin that GStreamer finds.
+"""
+
+import sys
+from xml.etree import ElementTree
+
+import gi
+
+gi.require_version("Gst", "1.0")
+from gi.repository import GObject, Gst  # noqa: E402
+
+C = "{http://www.gtk.org/introspection/c/1.0}"
+
+
+def describe_property(spec, default):
+    yield f"is {spec.value_type.fundamental.name}"
+    if spec.value_type.is_a(GObject.TYPE_ENUM):
+        default = int(default)
+        for value in spec.enum_class.__enum_values__.values():
+            yield f"takes {value.value_nick} as {int(value)}"
+    if not spec.value_type.is_a(GObject.TYPE_FLAGS):
+        yield f"starts as {default!r}"
+    if hasattr(spec, "minimum"):
+        yield f"ranges from {spec.minimum} to {spec.maximum}"
+    if spec.flags & Gst.PARAM_MUTABLE_PLAYING:
+        yield "may be set while playing"
+
+
+def describe_pad(template):
+    yield f"is {template.presence.value_nick}"
+    caps = template.get_caps()
+    for name in "GRAY8 GRAY16_LE GRAY16_BE NV12 NV21 I420 YV12 Y42B Y444 YUY2 UYVY P010_10LE " \
+            "I420_10LE RGB BGR RGBx BGRx xRGB xBGR RGBA BGRA ARGB ABGR".split():
+        if caps.can_intersect(Gst.Caps.from_string(f"video/x-raw,format={name}")):
+            yield f"carries {name}"
+
+
+def describe_elements():
+    for factory in Gst.Registry.get().get_feature_list_by_plugin("cvcl"):
+        name = factory.get_name()
+        element = factory.create()
+        for spec in element.list_properties():
+            if spec.owner_type.name.startswith("GstCvcl") or spec.name == "qos":
+                facts = describe_property(spec, element.get_property(spec.name))
+                yield from (f"{name} {spec.name} {fact}" for fact in facts)
+        for template in factory.get_static_pad_templates():
+            facts = ", ".join(describe_pad(template)).replace(", carries", "")
+            yield f"{name} pad {template.name_template} {facts}"
+
+
+def c_type(node):
+    kind = next((child.get(C + "type") for child in node if child.get(C + "type")), "?")
+    return kind + {"full": " (owned)"}.get(node.get("transfer-ownership"), "")
+
+
+def describe_library(path):
+    for node in ElementTree.parse(path).iter():
+        tag, symbol = node.tag.split("}")[1], node.get(C + "identifier")
+        if tag == "member":
+            yield f"{symbol} is {node.get('value')}"
+        elif tag == "constant":
+            yield f"{node.get(C + 'type')} is {node.get('value')}"
+        elif tag == "record" and not node.get("name").endswith("Class"):
+            fields = [f"{c_type(f)} {f.get('name')}" for f in node.findall("{*}field")]
+            yield f"{node.get(C + 'type')} {{{'; '.join(fields)}}}"
+        elif symbol:
+            arguments = ", ".join(map(c_type, node.findall("{*}parameters/*")))
+            result = c_type(node.find("{*}return-value"))
+            yield f"{symbol} as {node.get('name')} ({arguments}) gives {result}"
+
+
+def describe(gir):
+    Gst.init(None)
+    return sorted({*describe_elements(), *describe_library(gir)})
+
+
+if __name__ == "__main__":
+    print(*describe(sys.argv[1]), sep="\n")
