@@ -1,0 +1,243 @@
+/* Plans a model for each input shape that it meets, and runs the plan. */
+#include "net/model.h"
+#include "net/plain.h"
+
+#define MAX_ITEM_BYTES ((gsize) G_MAXINT32)
+
+/* Each plan has its own packed weights, so fewer of a large model's are remembered. */
+#define MAX_PLANS 16
+#define MAX_REMEMBERED_WEIGHTS (8 << 20)
+
+/* Consecutive steps, for the backend or for the plain kernels. */
+typedef struct {
+  gpointer packed;
+  CvclNetPlain *plain;
+} Part;
+
+typedef struct {
+  CvclNetShape shape;
+  gsize scratch_bytes, input_bytes, n_weights;
+  GArray *parts, *outputs;
+} Plan;
+
+struct CvclNet {
+  CvclBatch *batch;
+  CvclNetModel *model;
+  CvclNetInput input;
+  CvclNetBackend *backend;
+  CvclProgram *plain_program;
+  CvclMem *scratch;
+  GQueue plans; /* the latest first */
+  Plan *plan; /* NULL unless the last prepare succeeded */
+};
+
+static void
+free_plan (CvclNet *self, Plan *plan)
+{
+  cvcl_batch_wait (self->batch);
+  for (guint i = 0; i < plan->parts->len; i++) {
+    Part *part = &g_array_index (plan->parts, Part, i);
+
+    g_clear_pointer (&part->plain, cvcl_net_plain_free);
+    if (part->packed)
+      self->backend->free_packed (part->packed);
+  }
+  g_array_unref (plan->parts);
+  g_array_unref (plan->outputs);
+  g_free (plan);
+}
+
+CvclNet *
+cvcl_net_new (CvclBatch *batch, CvclNetModel *model, CvclNetInput input, CvclNetPrecision precision,
+    GError **error)
+{
+  CvclNet *self = g_new0 (CvclNet, 1);
+
+  self->batch = batch;
+  self->model = cvcl_net_model_ref (model);
+  self->input = input;
+#if __has_include("net/cpu.c")
+  if (!batch->device->gpu_shapes)
+    self->backend = cvcl_net_cpu_new (batch, precision);
+#endif
+  return self;
+}
+
+void
+cvcl_net_free (CvclNet *self)
+{
+  if (!self)
+    return;
+  while (self->plans.length)
+    free_plan (self, g_queue_pop_head (&self->plans));
+  if (self->backend)
+    self->backend->free (self->backend);
+  g_clear_pointer (&self->plain_program, cvcl_program_free);
+  cvcl_mem_unref (self->scratch);
+  cvcl_net_model_unref (self->model);
+  g_free (self);
+}
+
+static void
+log_step (const CvclNetStep *step, gboolean taken)
+{
+  static const gchar *const steps[] = { "chain", "map", "softmax", "mean", "matmul", "resample" };
+  static const gchar *const layers[] = { "dense", "depthwise", "grouped", "pool", "add", "repeat" };
+
+  if (gst_debug_category_get_threshold (GST_CAT_DEFAULT) < GST_LEVEL_DEBUG)
+    return;
+
+  g_autoptr (GString) text = g_string_new (steps[step->kind]);
+  for (guint i = 0; i < step->input.rank; i++)
+    g_string_append_printf (text, "%c%" G_GINT64_FORMAT, i ? 'x' : ' ', step->input.dims[i]);
+  for (const CvclNetLayer *layer = step->layers; layer < step->layers + step->n_layers; layer++)
+    g_string_append_printf (text, ", %s %dx%d/%d to %d", layers[layer->kind], layer->y.size,
+        layer->x.size, layer->x.stride, layer->out.channels);
+  GST_DEBUG ("level %u, %s: %s", step->level, taken ? "tuned" : "plain", text->str);
+}
+
+static void
+pack_steps (CvclNet *self, const CvclNetGraph *graph, Plan *plan)
+{
+  guint n = graph->steps->len;
+  g_autofree CvclNetStep *steps = g_new (CvclNetStep, n);
+  g_autofree gboolean *taken = g_new (gboolean, n);
+
+  for (guint i = 0; i < n; i++) {
+    steps[i] = *(CvclNetStep *) graph->steps->pdata[i];
+    taken[i] = cvcl_net_backend_takes (self->backend, &steps[i]);
+    /* The plain kernels would run its first layer alone. */
+    g_assert (taken[i] || steps[i].n_layers <= 1);
+    log_step (&steps[i], taken[i]);
+    for (guint k = 0; k < steps[i].n_layers; k++)
+      plan->n_weights += cvcl_net_layer_n_weights (&steps[i].layers[k]);
+  }
+  for (guint first = 0, end = 0; first < n && cvcl_batch_ok (self->batch); first = end) {
+    Part part = { 0 };
+
+    while (end < n && taken[end] == taken[first])
+      end++;
+    if (taken[first])
+      part.packed = self->backend->pack (self->backend, steps + first, end - first);
+    else
+      part.plain =
+          cvcl_net_plain_new (self->batch, &self->plain_program, graph, steps + first, end - first);
+    g_array_append_val (plan->parts, part);
+  }
+}
+
+static Plan *
+make_plan (CvclNet *self, const CvclNetShape *shape, GError **error)
+{
+  g_autoptr (CvclNetGraph) graph = cvcl_net_lower (self->model, shape, self->input.pictures, error);
+
+  if (!graph)
+    return NULL;
+  cvcl_net_fuse (graph, self->backend);
+  cvcl_net_schedule (graph, self->backend && self->backend->halves);
+  if (graph->scratch_bytes > MAX_ITEM_BYTES) {
+    (void) cvcl_fail (error, LIMIT,
+        "The model %s needs %.0f MB for an input of this size; the limit is %.0f MB. Use a smaller "
+        "size.",
+        self->model->name, (gdouble) graph->scratch_bytes / 1e6, MAX_ITEM_BYTES / 1e6);
+    return NULL;
+  }
+
+  Plan *plan = g_new0 (Plan, 1);
+  plan->shape = *shape;
+  plan->scratch_bytes = graph->scratch_bytes;
+  plan->input_bytes = 4 * cvcl_net_count (shape->rank, shape->dims);
+  if (self->input.pictures)
+    plan->input_bytes /= shape->dims[1];
+  plan->outputs = g_array_ref (graph->outputs);
+  plan->parts = g_array_new (FALSE, FALSE, sizeof (Part));
+  if (cvcl_batch_require (self->batch, plan->scratch_bytes + plan->input_bytes, plan->scratch_bytes,
+          "The model %s", self->model->name))
+    pack_steps (self, graph, plan);
+  if (cvcl_batch_flush (self->batch, error))
+    return plan;
+  free_plan (self, plan);
+  return NULL;
+}
+
+static gint
+compare_shape (gconstpointer plan, gconstpointer wanted)
+{
+  const CvclNetShape *a = &((const Plan *) plan)->shape, *b = wanted;
+
+  return a->rank != b->rank || memcmp (a->dims, b->dims, a->rank * sizeof *a->dims) != 0;
+}
+
+gboolean
+cvcl_net_prepare (CvclNet *self, const CvclNetShape *input, GError **error)
+{
+  g_return_val_if_fail (input->rank <= CVCL_NET_MAX_RANK, FALSE);
+
+  GList *known = g_queue_find_custom (&self->plans, input, compare_shape);
+  if (known) {
+    g_queue_unlink (&self->plans, known);
+    g_queue_push_head_link (&self->plans, known);
+    self->plan = known->data;
+    return TRUE;
+  }
+
+  self->plan = make_plan (self, input, error);
+  if (!self->plan)
+    return FALSE;
+  g_queue_push_head (&self->plans, self->plan);
+  while (self->plans.length > CLAMP (MAX_REMEMBERED_WEIGHTS / (self->plan->n_weights + 1), 2,
+                                  MAX_PLANS))
+    free_plan (self, g_queue_pop_tail (&self->plans));
+  return TRUE;
+}
+
+gsize
+cvcl_net_get_item_bytes (const CvclNet *self)
+{
+  g_return_val_if_fail (self->plan, 0);
+
+  return self->plan->scratch_bytes;
+}
+
+void
+cvcl_net_run (CvclNet *self, CvclMem *input, guint n_items)
+{
+  const Plan *plan = self->plan;
+
+  if (!cvcl_batch_ok (self->batch) || n_items == 0)
+    return;
+  g_return_if_fail (plan && input->size >= n_items * plan->input_bytes);
+
+  gsize bytes = n_items * plan->scratch_bytes;
+  if (!cvcl_batch_require (
+          self->batch, bytes, bytes, "The model %s on %u inputs", self->model->name, n_items) ||
+      !cvcl_batch_reserve (self->batch, &self->scratch, CVCL_MEM_DEVICE, bytes))
+    return;
+
+  CvclNetMemory memory = { self->scratch, input, plan->scratch_bytes, plan->input_bytes,
+    self->input.scale, n_items };
+  for (guint i = 0; i < plan->parts->len; i++) {
+    const Part *part = &g_array_index (plan->parts, Part, i);
+
+    if (part->plain)
+      cvcl_net_plain_run (part->plain, &memory);
+    else
+      self->backend->run (self->backend, part->packed, &memory);
+  }
+}
+
+CvclNetOutput
+cvcl_net_get_output (const CvclNet *self, guint index)
+{
+  g_return_val_if_fail (self->plan && index < self->plan->outputs->len, (CvclNetOutput){ 0 });
+
+  const CvclNetTensor *tensor = &g_array_index (self->plan->outputs, CvclNetTensor, index);
+  CvclNetOutput output = { .mem = self->scratch,
+    .shape.rank = tensor->rank,
+    .offset = tensor->offset,
+    .item_stride = (gint64) (self->plan->scratch_bytes / sizeof (gfloat)) };
+
+  memcpy (output.shape.dims, tensor->dims, tensor->rank * sizeof *tensor->dims);
+  memcpy (output.strides, tensor->strides, tensor->rank * sizeof *tensor->strides);
+  return output;
+}
