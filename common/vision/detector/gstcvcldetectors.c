@@ -3,6 +3,7 @@
 
 #include "vision/faces/faces.h"
 #include "vision/harris/harris.h"
+#include "vision/neural/neural.h"
 #include "vision/sift/sift.h"
 
 #define DEFINE_DETECTOR(Type, prefix, which) \
@@ -59,6 +60,24 @@ GstCvclDetector *
 gst_cvcl_harris_detector_new (void)
 {
   return new_detector (GST_TYPE_CVCL_HARRIS_DETECTOR);
+}
+
+/**
+ * GstCvclNeuralDetector:
+ *
+ * The detector of `cvcldetect`.
+ */
+DEFINE_DETECTOR (GstCvclNeuralDetector, gst_cvcl_neural_detector, cvcl_neural_algorithm)
+
+/**
+ * gst_cvcl_neural_detector_new:
+ *
+ * Returns: (transfer full): a detector with the element's defaults
+ */
+GstCvclDetector *
+gst_cvcl_neural_detector_new (void)
+{
+  return new_detector (GST_TYPE_CVCL_NEURAL_DETECTOR);
 }
 
 /**

@@ -14,6 +14,11 @@ G_DECLARE_FINAL_TYPE (
     GstCvclHarrisDetector, gst_cvcl_harris_detector, GST, CVCL_HARRIS_DETECTOR, GstCvclDetector)
 GstCvclDetector *gst_cvcl_harris_detector_new (void);
 
+#define GST_TYPE_CVCL_NEURAL_DETECTOR (gst_cvcl_neural_detector_get_type ())
+G_DECLARE_FINAL_TYPE (
+    GstCvclNeuralDetector, gst_cvcl_neural_detector, GST, CVCL_NEURAL_DETECTOR, GstCvclDetector)
+GstCvclDetector *gst_cvcl_neural_detector_new (void);
+
 #define GST_TYPE_CVCL_SIFT_DETECTOR (gst_cvcl_sift_detector_get_type ())
 G_DECLARE_FINAL_TYPE (
     GstCvclSiftDetector, gst_cvcl_sift_detector, GST, CVCL_SIFT_DETECTOR, GstCvclDetector)

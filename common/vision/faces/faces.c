@@ -2,6 +2,8 @@
 
 #include "meta/objects-private.h"
 #include "vision/cascade/cascade.h"
+#include "vision/neural/model-path.h"
+#include "vision/neural/neural.h"
 
 typedef struct {
   const gchar *profile, *label;
@@ -11,7 +13,8 @@ typedef struct {
 
 static const CvclProperty properties[] = {
   CVCL_PROP_STRING (Params, profile, "profile",
-      "The cascade: a path, or the name of one of OpenCV's stock files",
+      "A cascade (a path, or the name of one of OpenCV's stock files), or a model as for "
+      "cvcldetect, such as yunet",
       "haarcascade_frontalface_default.xml", PLAYING),
   CVCL_PROP_DOUBLE (Params, search.scale_factor, "scale-factor",
       "Ratio between one searched size and the next", 1.01, 10, 1.25, PLAYING),
@@ -40,6 +43,8 @@ typedef struct {
   CvclCascade *cascade;
   gchar *profile; /* of the cascade */
   GPtrArray *labels;
+  gpointer neural; /* the neural algorithm's state, in place of a cascade */
+  CvclNeuralParams neural_params;
 } Faces;
 
 static gpointer
@@ -58,8 +63,21 @@ faces_free (gpointer state)
 
   g_clear_pointer (&self->cascade, cvcl_cascade_free);
   g_clear_pointer (&self->labels, g_ptr_array_unref);
+  g_clear_pointer (&self->neural, cvcl_neural_algorithm.free);
   g_free (self->profile);
   g_free (self);
+}
+
+static gboolean
+configure_neural (Faces *self, const Params *params, GError **error)
+{
+  g_clear_pointer (&self->cascade, cvcl_cascade_free);
+  if (!self->neural)
+    self->neural = cvcl_neural_algorithm.create (self->batch);
+  self->neural_params = (CvclNeuralParams){
+    .model = params->profile, .max_objects = params->max_faces, .only_name = self->labels->pdata[0]
+  };
+  return cvcl_neural_algorithm.configure (self->neural, &self->neural_params, error);
 }
 
 static gboolean
@@ -71,6 +89,9 @@ faces_configure (gpointer state, gconstpointer data, GError **error)
   g_clear_pointer (&self->labels, g_ptr_array_unref);
   self->labels =
       cvcl_labels_new ((const gchar *const[]){ params->label ? params->label : "", NULL });
+  if (cvcl_model_is_neural (params->profile))
+    return configure_neural (self, params, error);
+  g_clear_pointer (&self->neural, cvcl_neural_algorithm.free);
   if (self->cascade && g_strcmp0 (self->profile, params->profile) == 0)
     return TRUE;
   g_clear_pointer (&self->cascade, cvcl_cascade_free);
@@ -81,7 +102,7 @@ faces_configure (gpointer state, gconstpointer data, GError **error)
 }
 
 static void
-faces_submit (gpointer state, const CvclRequest *request)
+submit_cascade (Faces *self, const CvclRequest *request)
 {
   const Params *params = request->settings->params;
   CvclProjection upright = cvcl_frame_get_upright (request->frame);
@@ -90,8 +111,7 @@ faces_submit (gpointer state, const CvclRequest *request)
 
   for (guint i = 0; i < request->n_areas; i++)
     regions[i] = cvcl_projection_box_to_picture (&upright, request->areas[i].box);
-  cvcl_cascade_submit (
-      ((Faces *) state)->cascade, &luma, &params->search, regions, request->n_areas);
+  cvcl_cascade_submit (self->cascade, &luma, &params->search, regions, request->n_areas);
 }
 
 static gint
@@ -103,9 +123,8 @@ most_neighbors_first (gconstpointer first, gconstpointer second)
 }
 
 static gpointer
-faces_collect (gpointer state, const CvclRequest *request, GError **error)
+collect_cascade (Faces *self, const CvclRequest *request, GError **error)
 {
-  Faces *self = state;
   const Params *params = request->settings->params;
   CvclProjection upright = cvcl_frame_get_upright (request->frame);
   g_autoptr (GArray) found = cvcl_cascade_collect (self->cascade, error);
@@ -137,10 +156,37 @@ faces_collect (gpointer state, const CvclRequest *request, GError **error)
   return result;
 }
 
+#define NEURAL_REQUEST(self, request) \
+  (&(CvclRequest){ (request)->frame, &(CvclSettings){ &(self)->neural_params, NULL }, \
+      (request)->source, (request)->areas, (request)->n_areas })
+
+static void
+faces_submit (gpointer state, const CvclRequest *request)
+{
+  Faces *self = state;
+
+  if (self->neural)
+    cvcl_neural_algorithm.submit (self->neural, NEURAL_REQUEST (self, request));
+  else
+    submit_cascade (self, request);
+}
+
+static gpointer
+faces_collect (gpointer state, const CvclRequest *request, GError **error)
+{
+  Faces *self = state;
+
+  return self->neural
+      ? cvcl_neural_algorithm.collect (self->neural, NEURAL_REQUEST (self, request), error)
+      : collect_cascade (self, request, error);
+}
+
 static GPtrArray *
 faces_get_labels (gpointer state)
 {
-  return ((Faces *) state)->labels;
+  Faces *self = state;
+
+  return self->neural ? cvcl_neural_algorithm.get_labels (self->neural) : self->labels;
 }
 
 const CvclAlgorithm cvcl_faces_algorithm = {

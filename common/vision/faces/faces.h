@@ -1,4 +1,5 @@
-/* The detector behind cvclfacedetect: a cascade, run on the frame as it is displayed. */
+/* The detector behind cvclfacedetect: a cascade or a network, run on the frame as it is displayed.
+ */
 #pragma once
 
 #include "vision/detector/algorithm.h"

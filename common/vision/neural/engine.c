@@ -1,0 +1,183 @@
+#include "vision/neural/engine.h"
+
+#include <glib/gstdio.h>
+
+#define MAX_RUN 64
+/* The context's data: from a key to its engine, under the context's lock. */
+#define ENGINES_KEY "cvcl-engines"
+
+struct CvclEngine {
+  GstCvclContext *context;
+  gchar *key;
+  guint references; /* under the context's lock */
+
+  GMutex lock;
+  CvclLane *lane;
+  GQueue line; /* of CvclTicket, oldest first */
+  CvclTicket *driver; /* whose thread has the lane, or NULL */
+  CvclSheet *run[MAX_RUN];
+  CvclTicket *owners[MAX_RUN];
+  guint run_length;
+};
+
+static CvclEngine *
+find_or_add (GstCvclContext *context, const gchar *key)
+{
+  GST_OBJECT_LOCK (context);
+  GHashTable *engines = g_object_get_data (G_OBJECT (context), ENGINES_KEY);
+  if (!engines) {
+    engines = g_hash_table_new (g_str_hash, g_str_equal);
+    g_object_set_data_full (
+        G_OBJECT (context), ENGINES_KEY, engines, (GDestroyNotify) g_hash_table_unref);
+  }
+
+  CvclEngine *self = g_hash_table_lookup (engines, key);
+  if (!self) {
+    self = g_new0 (CvclEngine, 1);
+    self->context = gst_object_ref (context);
+    self->key = g_strdup (key);
+    g_mutex_init (&self->lock);
+    g_hash_table_insert (engines, self->key, self);
+  }
+  self->references++;
+  GST_OBJECT_UNLOCK (context);
+  return self;
+}
+
+CvclEngine *
+cvcl_engine_obtain (GstCvclContext *context, const gchar *path, CvclLayoutKind layout,
+    CvclNetPrecision precision, GError **error)
+{
+  GStatBuf file = { 0 };
+
+  /* A file that has been replaced is another model. Loading reports one that cannot be examined. */
+  g_stat (path, &file);
+  g_autofree gchar *key = g_strdup_printf ("%d %d %jd %jd.%ld %s", layout, precision,
+      (intmax_t) file.st_size, (intmax_t) file.st_mtim.tv_sec, file.st_mtim.tv_nsec, path);
+  CvclEngine *self = find_or_add (context, key);
+
+  g_mutex_lock (&self->lock);
+  if (!self->lane)
+    self->lane = cvcl_lane_new (context, path, layout, precision, error);
+  gboolean ready = self->lane != NULL;
+  g_mutex_unlock (&self->lock);
+  if (!ready)
+    g_clear_pointer (&self, cvcl_engine_unref);
+  return self;
+}
+
+void
+cvcl_engine_unref (CvclEngine *self)
+{
+  if (!self)
+    return;
+  GST_OBJECT_LOCK (self->context);
+  gboolean last = --self->references == 0;
+  if (last)
+    g_hash_table_remove (g_object_get_data (G_OBJECT (self->context), ENGINES_KEY), self->key);
+  GST_OBJECT_UNLOCK (self->context);
+  if (!last)
+    return;
+  cvcl_lane_free (self->lane);
+  gst_object_unref (self->context);
+  g_mutex_clear (&self->lock);
+  g_free (self->key);
+  g_free (self);
+}
+
+const CvclLane *
+cvcl_engine_get_lane (const CvclEngine *self)
+{
+  return self->lane;
+}
+
+static gboolean
+same_size (const CvclSheet *a, const CvclSheet *b)
+{
+  return a->canvas.width == b->canvas.width && a->canvas.height == b->canvas.height;
+}
+
+/* Takes the lane and queues a run. Call it with the lock, which it lets go of meanwhile. */
+static void
+start_run (CvclEngine *self, CvclTicket *driver)
+{
+  guint count = 0;
+
+  self->driver = driver;
+  for (GList *link = self->line.head; link; link = link->next) {
+    CvclTicket *ticket = link->data;
+
+    for (guint i = 0; i < ticket->n_sheets && count < MAX_RUN; i++) {
+      if (ticket->sheets[i].done || (count > 0 && !same_size (self->run[0], &ticket->sheets[i])))
+        continue;
+      self->owners[count] = ticket;
+      self->run[count++] = &ticket->sheets[i];
+    }
+  }
+  g_mutex_unlock (&self->lock);
+  self->run_length = cvcl_lane_start (self->lane, driver->batch, self->run, count);
+  g_mutex_lock (&self->lock);
+}
+
+/* Likewise. A stream with sheets left goes to the back of the line. */
+static void
+finish_run (CvclEngine *self)
+{
+  g_mutex_unlock (&self->lock);
+  cvcl_lane_finish (self->lane, self->driver->batch, self->run, self->run_length);
+  GST_LOG_OBJECT (self->context, "ran %u pictures of %dx%d together", self->run_length,
+      self->run[0]->canvas.width, self->run[0]->canvas.height);
+  g_mutex_lock (&self->lock);
+  for (guint i = 0; i < self->run_length; i++) {
+    CvclTicket *owner = self->owners[i];
+
+    self->run[i]->done = TRUE;
+    g_queue_remove (&self->line, owner);
+    if (++owner->finished < owner->n_sheets)
+      g_queue_push_tail (&self->line, owner);
+    else
+      g_cond_signal (&owner->turn);
+  }
+  self->driver = NULL;
+  if (self->line.head)
+    g_cond_signal (&((CvclTicket *) self->line.head->data)->turn);
+}
+
+void
+cvcl_engine_submit (CvclEngine *self, CvclTicket *ticket)
+{
+  g_cond_init (&ticket->turn);
+  ticket->finished = ticket->n_sheets;
+  if (ticket->n_sheets == 0 || !cvcl_batch_ok (ticket->batch))
+    return;
+
+  g_mutex_lock (&self->lock);
+  /* In another's queue, the pixels have to be there already. */
+  if (self->driver || self->line.head) {
+    g_mutex_unlock (&self->lock);
+    if (!cvcl_batch_wait (ticket->batch))
+      return;
+    g_mutex_lock (&self->lock);
+  }
+  ticket->finished = 0;
+  g_queue_push_tail (&self->line, ticket);
+  if (!self->driver)
+    start_run (self, ticket);
+  g_mutex_unlock (&self->lock);
+}
+
+void
+cvcl_engine_collect (CvclEngine *self, CvclTicket *ticket)
+{
+  g_mutex_lock (&self->lock);
+  while (ticket->finished < ticket->n_sheets) {
+    if (!self->driver)
+      start_run (self, ticket);
+    if (self->driver == ticket)
+      finish_run (self);
+    else
+      g_cond_wait (&ticket->turn, &self->lock);
+  }
+  g_mutex_unlock (&self->lock);
+  g_cond_clear (&ticket->turn);
+}

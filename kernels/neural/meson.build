@@ -1,0 +1,1 @@
+kernel_programs += ['neural/decode.cl', 'neural/paint.cl']
