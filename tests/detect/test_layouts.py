@@ -1,0 +1,176 @@
+"""Each layout's boxes against onnxruntime's with the model's own recipe, and faces in real clips."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import cv2
+import gi
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import TensorProto, helper
+
+gi.require_version("Gst", "1.0")
+gi.require_version("GstCvcl", "1.0")
+gi.require_version("GstVideo", "1.0")
+from gi.repository import GLib, Gst, GstCvcl, GstVideo  # noqa: E402
+
+Gst.init(None)
+DATA = Path(os.environ["CVCL_DATA"])
+CONTEXT = GstCvcl.Context.new(None)
+pytestmark = pytest.mark.skipif(not DATA.exists() and "CI" not in os.environ, reason="no test data")
+
+
+def detector(**properties):
+    made = GstCvcl.NeuralDetector.new()
+    made.set_properties(**properties)
+    made.prepare(CONTEXT)
+    return made
+
+
+def find(made, image):
+    height, width = image.shape[:2]
+    return made.find_objects(image.tobytes(), GstVideo.VideoFormat.BGR, width, height, 3 * width)
+
+
+def session(name):
+    return onnxruntime.InferenceSession(DATA / "models" / name)
+
+
+def letterbox(image, side, rounding, centred):
+    factor = side / max(image.shape[:2])
+    height, width = (rounding(length * factor) for length in image.shape[:2])
+    left, top = ((side - length) // 2 * centred for length in (width, height))
+    canvas = np.full((side, side, 3), 114, np.uint8)
+    canvas[top : top + height, left : left + width] = cv2.resize(image, (width, height))
+    back = np.array([image.shape[1] / width, image.shape[0] / height])
+    return canvas.transpose(2, 0, 1)[None].astype(np.float32), np.array([left, top]), back
+
+
+def cells(width, height):
+    """Column, row and stride of each."""
+    return np.array(
+        [(x, y, s) for s in (8, 16, 32) for y in range(height // s) for x in range(width // s)]
+    )
+
+
+def suppress(centres, sizes, scores, threshold, overlap):
+    """Index, class, score and corners of what is kept."""
+    boxes = np.hstack([centres - sizes / 2, sizes]).astype(float)
+    best, labels = scores.max(1), scores.argmax(1)
+    for label in set(labels[best >= threshold]):
+        own = np.flatnonzero((labels == label) & (best >= threshold))
+        for i in own[np.ravel(cv2.dnn.NMSBoxes(boxes[own], best[own], 0, overlap))]:
+            yield i, label, best[i], np.hstack([boxes[i, :2], boxes[i, :2] + boxes[i, 2:]])
+
+
+def corners(box):
+    return np.array([box.x, box.y, box.x + box.width, box.y + box.height])
+
+
+def assert_same(result, expected, image, threshold):
+    """The two resizers round differently, so a box at the very threshold may be on one side only."""
+    found, names = result.get_objects(), result.get_labels()
+    limit = np.tile(image.shape[1::-1], 2)
+    paired = []
+    for _, label, score, box in expected:
+        near = [
+            i
+            for i, ours in enumerate(found)
+            if ours.label == names[label]
+            and abs(ours.confidence - score) < 0.02
+            and np.abs(corners(ours) - box.clip(0, limit)).max() <= 1 + 0.015 * np.ptp(box)
+        ]
+        assert near or score < threshold + 0.02, (names[label], score, box)
+        paired += near
+    assert all(i in paired or ours.confidence < threshold + 0.02 for i, ours in enumerate(found))
+    return len(paired)
+
+
+def test_yolox_on_coco():
+    peer, made, total, seen = session("yolox_nano.onnx"), detector(model="yolox-nano"), 0, set()
+    grid = cells(416, 416)
+    for path in sorted((DATA / "coco").rglob("*.jpg")):
+        image = cv2.imread(str(path))
+        canvas, _, back = letterbox(image, 416, int, False)
+        rows = peer.run(None, {"images": canvas})[0][0]
+        centres = (rows[:, :2] + grid[:, :2]) * grid[:, 2:] * back
+        sizes = np.exp(rows[:, 2:4]) * grid[:, 2:] * back
+        result = find(made, image)
+        kept = suppress(centres, sizes, rows[:, 4:5] * rows[:, 5:], 0.3, 0.45)
+        total += assert_same(result, kept, image, 0.3)
+        seen |= {box.label for box in result.get_objects()}
+    assert total > 30 and {"bird", "sheep", "stop sign", "person"} <= seen
+
+    made.props.labels = "stop sign, sheep"
+    result = find(made, cv2.imread(str(next((DATA / "coco").rglob("*181666.jpg")))))
+    assert result.get_labels() == ["stop sign", "sheep"]
+    assert {box.label for box in result.get_objects()} == {"sheep"}
+
+
+def test_yolo_with_its_own_names():
+    """The weights are random, so every cell is compared, with no suppression."""
+    name = "yolo11_untrained.onnx"
+    image = cv2.resize(cv2.imread(str(DATA / "faces/Pilots.jpg")), (320, 200))
+    canvas, shift, _ = letterbox(image[..., ::-1], 320, round, True)
+    rows = session(name).run(None, {"images": canvas / 255})[0][0].T
+    made = detector(model=name, threshold=1e-9, overlap=1, precision="float")
+    result = find(made, image)
+    assert result.get_labels() == ["helmet", "worker's vest", "cone"]
+
+    centres, halves = rows[:, :2] - shift, rows[:, 2:4] / 2
+    boxes = np.hstack([centres - halves, centres + halves]).clip(0, [320, 200, 320, 200])
+    assert len(result.get_objects()) > 1000
+    for ours in result.get_objects():
+        scores = rows[np.abs(boxes - corners(ours)).max(1) < 0.51, 4:]
+        label = result.get_labels().index(ours.label)
+        assert np.isclose(scores[:, label], ours.confidence, rtol=1e-3).any()
+
+    made.props.size = 640
+    with pytest.raises(GLib.Error, match="exported for 320x320 only"):
+        find(made, image)
+
+
+def test_yunet_and_its_landmarks():
+    image = cv2.imread(str(DATA / "faces/2008_002079.jpg"))[:352, :480]
+    peer = session("yunet_n_dynamic.onnx")
+    outputs = peer.run(None, {"input": image.transpose(2, 0, 1)[None].astype(np.float32)})
+    cls, obj, box, marks = (np.hstack(outputs[i : i + 3])[0] for i in (0, 3, 6, 9))
+    grid = cells(480, 352)
+    centres, sizes = (grid[:, :2] + box[:, :2]) * grid[:, 2:], np.exp(box[:, 2:]) * grid[:, 2:]
+    kept = sorted(suppress(centres, sizes, np.sqrt(cls * obj), 0.6, 0.3), key=lambda k: -k[2])
+    result = find(detector(precision="float"), image)
+    assert assert_same(result, kept, image, 0.6) >= 5
+    for index, (cell, *_) in enumerate(kept):
+        expected = (marks[cell].reshape(5, 2) + grid[cell, :2]) * grid[cell, 2]
+        assert np.allclose(result.get_landmarks(index), expected.ravel(), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "clip, frames, faces", [("classroom", 45, 4), ("head_tilt", 56, 2), ("profile", 8, 1)]
+)
+def test_every_face_in_every_frame(clip, frames, faces):
+    source = ["filesrc", f"location={DATA}/faces/{clip}.mp4"]
+    chain = "! decodebin ! cvcldetect ! cvcljsonenc ! fdsink".split()
+    lines = subprocess.check_output(["gst-launch-1.0", "-q", *source, *chain]).splitlines()
+    found = [json.loads(line)["objects"] for line in lines]
+    assert [len(objects) for objects in found] == [faces] * frames
+    assert np.shape(found[0][0]["landmarks"]) == (5, 2)
+
+
+@pytest.mark.parametrize(
+    "channels, task, cause",
+    [(3, None, "out 1x3x32x32. are not in a known layout"), (3, "pose", '"pose"'), (1, None, "colour")],
+)
+def test_other_models_are_refused(tmp_path, channels, task, cause):
+    shape = [1, channels, 32, 32]
+    ends = [[helper.make_tensor_value_info(n, TensorProto.FLOAT, shape)] for n in ("in", "out")]
+    graph = helper.make_graph([helper.make_node("Relu", ["in"], ["out"])], "other", *ends)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)])
+    helper.set_model_props(model, {"task": task} if task else {})
+    onnx.save(model, str(tmp_path / "other.onnx"))
+    with pytest.raises(GLib.Error, match=cause):
+        detector(model=str(tmp_path / "other.onnx"))
