@@ -93,6 +93,9 @@ gst_cvcl_detector_prepare (GstCvclDetector *self, GstCvclContext *context, GErro
   g_return_val_if_fail (GST_IS_CVCL_DETECTOR (self), FALSE);
   g_return_val_if_fail (!context || GST_IS_CVCL_CONTEXT (context), FALSE);
 
+  if (!cvcl_check_process (error))
+    return FALSE;
+
   GstCvclDetectorPrivate *priv = gst_cvcl_detector_get_instance_private (self);
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&priv->lock);
   return prepare (self, context, error);
@@ -120,8 +123,12 @@ find (GstCvclDetector *self, gboolean objects, GstBuffer *buffer, const GstVideo
     GError **error)
 {
   GstCvclDetectorPrivate *priv = gst_cvcl_detector_get_instance_private (self);
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&priv->lock);
 
+  /* A fork while another thread searches leaves the lock taken. */
+  if (!cvcl_check_process (error))
+    return NULL;
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&priv->lock);
   if (!prepare (self, NULL, error))
     return NULL;
   if (objects != (priv->detector.algorithm->get_labels != NULL)) {
