@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import importlib
 import logging
 import tempfile
 import threading
@@ -15,8 +16,9 @@ from .batch import Executor, Job, Outcome, Work
 from .errors import Error, UsageError, log
 
 try:
-    import dask
-    import distributed
+    # As Any, since little of Dask is typed.
+    dask: Any = importlib.import_module("dask")
+    distributed: Any = importlib.import_module("distributed")
 except ModuleNotFoundError:
     raise Error("--workers and --scheduler need Dask. Install it with "
                 "pip install 'cvcl[cluster]', or Debian's python3-distributed.") from None
@@ -63,8 +65,10 @@ def start(workers: int) -> Iterator[Any]:
 @contextlib.contextmanager
 def join(address: str) -> Iterator[Any]:
     try:
+        # A client that fails on the form of its address takes 20 seconds to close.
+        distributed.comm.get_address_host_port(address)
         client = distributed.Client(address, timeout=PATIENCE, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
+    except (OSError, ValueError) as error:
         raise Error(f"Cannot reach a Dask scheduler at {address} ({error}). Give the address that "
                     "the scheduler printed, such as tcp://HOST:8786.") from None
     with client:
@@ -110,4 +114,6 @@ def spread(workers: int, scheduler: str | None, work: Work,
 def executor(workers: int | None, scheduler: str | None) -> Executor:
     if workers is not None and workers < 1:
         raise UsageError(f"--workers is {workers}. Give 1 or more.")
+    # Its tracebacks would bury the outcomes, which say what failed.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     return functools.partial(spread, workers or 1, scheduler)
