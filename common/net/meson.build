@@ -16,6 +16,9 @@ internal_sources += custom_target(
 common_deps += dependency('libprotobuf-c', include_type: 'system')
 
 internal_sources += files(
+  'cpu-pack.c',
+  'cpu-plan.c',
+  'cpu.c',
   'fuse.c',
   'graph.c',
   'lower-layers.c',
@@ -27,8 +30,3 @@ internal_sources += files(
   'plain.c',
   'schedule.c',
 )
-foreach name : ['cpu.c', 'cpu-pack.c', 'cpu-plan.c']
-  if fs.is_file(name)
-    internal_sources += files(name)
-  endif
-endforeach

@@ -56,10 +56,8 @@ cvcl_net_new (CvclBatch *batch, CvclNetModel *model, CvclNetInput input, CvclNet
   self->batch = batch;
   self->model = cvcl_net_model_ref (model);
   self->input = input;
-#if __has_include("net/cpu.c")
   if (!batch->device->gpu_shapes)
     self->backend = cvcl_net_cpu_new (batch, precision);
-#endif
   return self;
 }
 
