@@ -1,0 +1,108 @@
+/* The libFuzzer target for ONNX files, from loading to the CPU's jobs. tests/faults/fuzz builds and
+ * runs it, on a corpus from graphs.py. No step of a plan may reach outside its memory. */
+#include <stdint.h>
+
+#include "net/cpu.h"
+#include "net/graph.h"
+
+/* Larger plans are only slower. */
+#define MAX_PACKED_BYTES (64 << 20)
+
+int LLVMFuzzerInitialize (int *argc, char ***argv);
+int LLVMFuzzerTestOneInput (const uint8_t *data, size_t size);
+
+int
+LLVMFuzzerInitialize (int *argc, char ***argv)
+{
+  g_log_set_always_fatal (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
+  return 0;
+}
+
+static gboolean
+takes (const CvclNetBackend *backend, const CvclNetStep *chain)
+{
+  CvclNetStages stages;
+
+  return cvcl_net_cpu_find_stages (chain, &stages);
+}
+
+static void
+check_tensor (const CvclNetGraph *graph, const CvclNetTensor *tensor, gsize input_bytes)
+{
+  gint64 last = tensor->offset;
+
+  if (cvcl_net_count (tensor->rank, tensor->dims) == 0 || tensor->place == CVCL_NET_CONSTANTS)
+    return;
+  g_assert_cmpint (tensor->offset, >=, 0);
+  for (guint i = 0; i < tensor->rank; i++) {
+    g_assert_true (tensor->dims[i] == 1 || (tensor->dims[i] > 0 && tensor->strides[i] >= 0));
+    last += (tensor->dims[i] - 1) * tensor->strides[i];
+  }
+  g_assert_cmpuint ((last + 1) * cvcl_net_type_size (tensor->type), <=,
+      tensor->place == CVCL_NET_INPUT ? input_bytes : graph->scratch_bytes);
+}
+
+static void
+check_job (const CvclNetStep *chain)
+{
+  g_autoptr (GArray) weights = g_array_new (FALSE, TRUE, sizeof (gfloat));
+  CpuJob job = cvcl_net_cpu_pack (chain, weights);
+
+  cvcl_net_cpu_tile (&job, 2);
+  g_assert_cmpint (job.n_tiles, >, 0);
+  g_assert_cmpint (job.in_channels, ==, chain->input.dims[1]);
+  g_assert_cmpint (job.in_height, ==, chain->input.dims[2]);
+  g_assert_cmpint (job.in_width, ==, chain->input.dims[3]);
+  g_assert_cmpint (job.channels, ==, chain->output.dims[1]);
+  g_assert_cmpint (job.height / job.pool, ==, chain->output.dims[2]);
+  g_assert_cmpint (job.width / job.pool, ==, chain->output.dims[3]);
+}
+
+/* Pictures also stand for the backends that keep 16-bit floats. */
+static void
+check_plan (const CvclNetModel *model, const CvclNetShape *shape, gboolean pictures)
+{
+  static const CvclNetBackend backend = { .takes = takes };
+  g_autoptr (GError) error = NULL;
+  g_autoptr (CvclNetGraph) graph = cvcl_net_lower (model, shape, pictures, &error);
+
+  g_assert_true (!graph != !error);
+  if (!graph)
+    return;
+  cvcl_net_fuse (graph, &backend);
+  cvcl_net_schedule (graph, pictures);
+
+  gsize input_bytes = 4 * cvcl_net_count (shape->rank, shape->dims) / (pictures ? 3 : 1);
+  for (guint i = 0; i < graph->steps->len; i++) {
+    CvclNetStep *step = graph->steps->pdata[i];
+    CvclNetTensor *tensors[CVCL_NET_MAX_TENSORS];
+
+    for (guint n = cvcl_net_step_tensors (step, tensors); n-- > 0;)
+      check_tensor (graph, tensors[n], input_bytes);
+    if (graph->scratch_bytes < MAX_PACKED_BYTES && cvcl_net_backend_takes (&backend, step))
+      check_job (step);
+  }
+  for (guint i = 0; i < graph->outputs->len; i++)
+    check_tensor (graph, &g_array_index (graph->outputs, CvclNetTensor, i), input_bytes);
+}
+
+int
+LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
+{
+  g_autoptr (GBytes) file = g_bytes_new_static (data, size);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (CvclNetModel) model = cvcl_net_model_parse (file, "fuzz.onnx", &error);
+
+  g_assert_true (!model != !error);
+  if (!model)
+    return 0;
+
+  CvclNetShape shape = cvcl_net_model_get_input_shape (model);
+  for (guint i = 0; i < shape.rank; i++)
+    if (shape.dims[i] == 0)
+      shape.dims[i] = i < 2 ? 1 + 2 * i : 32;
+  check_plan (model, &shape, FALSE);
+  if (shape.rank == 4 && shape.dims[0] == 1 && shape.dims[1] == 3)
+    check_plan (model, &shape, TRUE);
+  return 0;
+}

@@ -1,0 +1,41 @@
+"""Random graphs against onnxruntime. CVCL_SEEDS=FIRST:END chooses others."""
+
+import os
+
+import numpy as np
+
+from engine import THOROUGH, Cases, as_tensor, assert_close, assert_same, reference, variants
+from graphs import Graph
+
+SEEDS = range(*map(int, os.environ.get("CVCL_SEEDS", "0:400" if THOROUGH else "0:40").split(":")))
+SCALE = 1 / 128
+
+OPERATORS = """Add BatchNormalization Cast Clip Concat Constant Conv Div Gather GlobalAveragePool
+    HardSigmoid HardSwish Identity LeakyRelu MatMul MaxPool Mul Relu Reshape Resize Shape Sigmoid
+    Slice Softmax Split Sub Transpose Unsqueeze""".split()
+
+
+def compare(engine, precision, tolerance, model, items, expected):
+    engine.open(model, precision, SCALE if items[0].dtype == np.uint8 else 0)
+    lone = engine.run(items[1])
+    assert_close(lone, expected, tolerance, floor=1)
+    assert_same(engine.run_batch(items)[1], lone)
+
+
+class Graphs(Cases):
+    def test_outputs_are_onnxruntimes_alone_and_in_a_batch(self):
+        for seed in SEEDS:
+            graph = Graph(seed)
+            model, shape = graph.model(), graph.shapes["x"]
+            if graph.pictures:
+                items = graph.numbers.integers(0, 256, (2, *shape[1:], 4), np.uint8)
+            else:
+                items = graph.numbers.standard_normal((2, 1, *shape), np.float32)
+            expected = reference(model, as_tensor(items[1], SCALE) if graph.pictures else items[1])
+            for engine, precision, tolerance in variants():
+                self.attempt(f"seed {seed}, {engine}, {precision}", compare, engine, precision,
+                             tolerance, model, items, expected)
+
+    def test_the_first_seeds_hold_every_operator(self):
+        used = {node.op_type for seed in range(40) for node in Graph(seed).model().graph.node}
+        self.assertEqual(sorted(used), OPERATORS)

@@ -1,0 +1,91 @@
+"""Whole models: every output against onnxruntime, batches, and changes of size."""
+
+import numpy as np
+import onnx
+
+from engine import (THOROUGH, Cases, as_tensor, assert_close, assert_same, engines, model_path,
+                    reference, variants)
+
+
+def picture(width, height, seed=0):
+    """Patches of colour at several scales, under a little noise. The fourth byte is junk."""
+    random = np.random.default_rng(seed)
+    pixels = random.normal(128, 4, (height, width, 4))
+    for side in (5, 17, 60):
+        patches = random.normal(0, 35, (height // side + 1, width // side + 1, 4))
+        pixels += patches.repeat(side, 0).repeat(side, 1)[:height, :width]
+    return pixels.clip(0, 255).astype(np.uint8)
+
+
+class Models(Cases):
+    def check(self, name, width, height, scale=1, floats=False):
+        path, image = model_path(name), picture(width, height)
+        tensor = as_tensor(image, scale)
+        expected = reference(onnx.load(str(path)), tensor)
+
+        def compare(engine, precision, tolerance):
+            engine.open(path, precision, 0 if floats else scale)
+            # Scores count against their range of 1, also where the picture holds nothing.
+            error = assert_close(engine.run(tensor if floats else image), expected, tolerance, 1)
+            print(f"# {name} {width}x{height}, {engine}, {precision}: off by {error:.1e}")
+
+        for variant in variants():
+            self.attempt(f"{variant[0]}, {variant[1]}", compare, *variant)
+
+    def test_yunet(self):
+        self.check("yunet_n_dynamic", *((1920, 1088) if THOROUGH else (352, 224)))
+
+    def test_yunet_from_floats(self):
+        self.check("yunet_n_dynamic", 32, 96, floats=True)
+
+    def test_yunet_at_a_size_that_it_does_not_declare(self):
+        self.check("face_detection_yunet_2023mar", 160, 288)
+
+    def test_yolox(self):
+        self.check("yolox_nano", 416, 416)
+
+    def test_yolo11(self):
+        self.check("yolo11_untrained", 320, 320, scale=1 / 255)
+
+    def check_batch(self, name, width, height, scale=1):
+        images = [picture(width, height, seed) for seed in range(3)]
+
+        def compare(engine, precision, _):
+            engine.open(model_path(name), precision, scale)
+            lone = [engine.run(image) for image in images]
+            for together, alone in zip(engine.run_batch(images), lone):
+                assert_same(together, alone)
+
+        for variant in variants():
+            self.attempt(f"{name}, {variant[0]}, {variant[1]}", compare, *variant)
+
+    def test_batched_items_equal_lone_ones(self):
+        self.check_batch("yunet_n_dynamic", 160, 96)
+        if THOROUGH:
+            self.check_batch("yunet_n_dynamic", 640, 384)
+            self.check_batch("yolox_nano", 416, 416)
+            self.check_batch("yolo11_untrained", 320, 320, 1 / 255)
+
+    def test_a_new_size_compiles_nothing(self):
+        path = model_path("yunet_n_dynamic")
+        model = onnx.load(str(path))
+        for engine, precision, tolerance in variants():
+            engine.open(path, precision, 1)
+            first = engine.run(picture(64, 64))
+            builds = engine.stat("builds")
+            for size in [(32, 32), (416, 32), (32, 224), (96, 160)]:
+                image = picture(*size)
+                assert_close(engine.run(image), reference(model, as_tensor(image, 1)), tolerance, 1)
+            assert_same(engine.run(picture(64, 64)), first)
+            self.assertEqual(engine.stat("builds"), builds)
+
+    def test_a_steady_stream_allocates_nothing(self):
+        for engine in engines():
+            engine.open(model_path("yunet_n_dynamic"), "auto", 1)
+            images = [picture(96, 64), picture(32, 32)]
+            counts = []
+            for _ in range(2):
+                for image in images:
+                    engine.run(image)
+                counts.append(engine.stat("allocations"))
+            self.assertEqual(counts[1], counts[0])
