@@ -77,9 +77,9 @@ cvcl_names_load (const gchar *path, guint n_classes, GError **error)
 static GHashTable *
 read_dict (const gchar *dict)
 {
-  g_autoptr (GRegex) entry = g_regex_new (
-      "(\\d{1,9})\"?\\s*:\\s*(?|'((?:[^'\\\\]|\\\\.){0,999})'|\"((?:[^\"\\\\]|\\\\.){0,999})\")",
-      G_REGEX_RAW, 0, NULL);
+  g_autoptr (GRegex) entry =
+      g_regex_new ("(\\d{1,9})\"?\\s*:\\s*(?|'((?:[^'\\\\]|\\\\.)*+)'|\"((?:[^\"\\\\]|\\\\.)*+)\")",
+          G_REGEX_RAW, 0, NULL);
   GHashTable *names = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   g_autoptr (GMatchInfo) match = NULL;
 
