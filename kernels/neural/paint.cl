@@ -8,6 +8,12 @@
 
 #define PLANES \
   __global const uchar *first, __global const uchar *second, __global const uchar *third
+
+/* Where sample i of a coarse pixel lies from its centre, as a share of the pixel. */
+#define SPREAD(i) ((((i) % NEURAL_SPREAD) + 0.5f) / NEURAL_SPREAD - 0.5f)
+
+#if CVCL_GPU
+
 #define READ(x, y) \
   frame_read (first, second, third, layout, clamp (x, how->first[0], how->last[0]), \
       clamp (y, how->first[1], how->last[1]))
@@ -27,8 +33,8 @@ sample (PLANES, const CvclColorLayout *layout, const NeuralTile *tile, int x, in
     float3 sum = 0;
 
     for (int i = 0; i < NEURAL_SPREAD * NEURAL_SPREAD; i++) {
-      float du = ((i % NEURAL_SPREAD + 0.5f) / NEURAL_SPREAD - 0.5f) * how->radius[0];
-      float dv = ((i / NEURAL_SPREAD + 0.5f) / NEURAL_SPREAD - 0.5f) * how->radius[1];
+      float du = SPREAD (i) * how->radius[0];
+      float dv = SPREAD (i / NEURAL_SPREAD) * how->radius[1];
 
       sum += READ ((int) (u + du + 0.5f), (int) (v + dv + 0.5f));
     }
@@ -56,8 +62,6 @@ paint_pixel (
       frame_to_rgb (layout, sample (first, second, third, layout, tile, x, y)) * 255 + 0.5f;
   return (uint) color.x | (uint) color.y << 8 | (uint) color.z << 16;
 }
-
-#if CVCL_GPU
 
 INLINE uint4
 paint_run (
@@ -91,6 +95,56 @@ neural_paint (PLANES, CvclColorLayout layout, NeuralCanvas canvas, __global uint
 
 #else
 
+#define LANES (int16) (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+#define WITHIN(value, low, high) ((value) < (low) ? (low) : (value) > (high) ? (high) : (value))
+
+INLINE int16
+gather_bytes (__global const uchar *in, int16 at)
+{
+  return (int16) (in[at.s0], in[at.s1], in[at.s2], in[at.s3], in[at.s4], in[at.s5], in[at.s6],
+      in[at.s7], in[at.s8], in[at.s9], in[at.sa], in[at.sb], in[at.sc], in[at.sd], in[at.se],
+      in[at.sf]);
+}
+
+/* Sixteen samples from anywhere. */
+INLINE float16
+gather_16 (__global const uchar *plane, CvclComponent c, int16 x, int16 y)
+{
+  int16 at = c.offset + (y >> c.y_shift) * c.stride + (x >> c.x_shift) * c.pixel_stride;
+  int16 value = gather_bytes (plane + c.low, at);
+
+  if (c.mask != 255)
+    value = (value | gather_bytes (plane + c.high, at) << 8) >> c.shift & c.mask;
+  return convert_float16 (value);
+}
+
+/* One component at sixteen places in the stored frame. */
+INLINE float16
+sample_16 (
+    __global const uchar *plane, CvclComponent c, const NeuralTile *tile, float16 u, float16 v)
+{
+  const CvclSampling *how = &tile->how;
+  int taps = tile->filter == NEURAL_COARSE ? NEURAL_SPREAD * NEURAL_SPREAD : 4;
+  /* Neither is below -1, so this rounds down. */
+  int16 left = convert_int16 (u + 1) - 1, top = convert_int16 (v + 1) - 1;
+  float16 right = u - convert_float16 (left), below = v - convert_float16 (top), sum = 0;
+
+  for (int i = 0; i < taps; i++) {
+    int16 x = left + i % 2, y = top + i / 2;
+    float16 weight = (i % 2 ? right : 1 - right) * (i / 2 ? below : 1 - below);
+
+    if (tile->filter == NEURAL_COARSE) {
+      x = convert_int16 (u + (SPREAD (i) * how->radius[0] + 0.5f));
+      y = convert_int16 (v + (SPREAD (i / NEURAL_SPREAD) * how->radius[1] + 0.5f));
+      weight = 1.0f / taps;
+    }
+    sum += weight *
+        gather_16 (plane, c, WITHIN (x, (int16) how->first[0], (int16) how->last[0]),
+            WITHIN (y, (int16) how->first[1], (int16) how->last[1]));
+  }
+  return sum;
+}
+
 /* Sixteen samples of a row, from an even column. It may read a little past the row's end. */
 INLINE float16
 read_16 (__global const uchar *plane, CvclComponent c, int x, int y)
@@ -119,14 +173,7 @@ read_16 (__global const uchar *plane, CvclComponent c, int x, int y)
   if (kind == 8)
     return convert_float16 (
         (uchar16) (a.s048c, b.s048c, d.s048c, LOAD (__global, uchar, 16, in + 48).s048c));
-
-  union {
-    float each[16];
-    float16 all;
-  } wide;
-  for (int i = 0; i < 16; i++)
-    wide.each[i] = frame_read_component (plane, c, x + i, y);
-  return wide.all;
+  return gather_16 (plane, c, x + LANES, y);
 }
 
 INLINE uint16
@@ -139,7 +186,7 @@ to_pixels (const CvclColorLayout *layout, float16 a, float16 b, float16 c)
     const float *row = layout->to_rgb[i];
     float16 value = a * row[0] + b * row[1] + c * row[2] + row[3];
 
-    value = value < 0.0f ? 0.0f : value > 1.0f ? 1.0f : value;
+    value = WITHIN (value, 0.0f, 1.0f);
     pixels |= as_uint16 (convert_int16 (value * 255 + 0.5f)) << 8 * i;
   }
   return pixels;
@@ -150,7 +197,7 @@ __kernel void
 neural_paint (PLANES, CvclColorLayout layout, NeuralCanvas canvas, __global uint *restrict pixels,
     int item, __global NeuralTally *tally)
 {
-  int x = 0, y = get_global_id (1);
+  int y = get_global_id (1);
   uint background = canvas.background * 0x10101;
 
   if (y >= canvas.height)
@@ -160,22 +207,34 @@ neural_paint (PLANES, CvclColorLayout layout, NeuralCanvas canvas, __global uint
 
   NeuralTile tile = canvas.tiles[y >= canvas.tiles[1].y];
   __global uint *out = pixels + ((size_t) item * canvas.height + y) * canvas.width;
-  int end = y >= tile.y && y < tile.y + tile.height ? tile.x + tile.width : 0;
+  __global const uchar *planes[3] = { first, second, third };
 
-  if (tile.filter == NEURAL_COPY && tile.x == 0) {
-    for (int row = tile.how.first[1] + y - tile.y; x + 16 <= end; x += 16) {
-      int column = tile.how.first[0] + x;
+  y -= tile.y;
+  for (int x = 0; x < canvas.width; x += 16) {
+    int16 columns = x - tile.x + LANES;
+    float16 stored[3];
 
-      *(__global uint16 *) (out + x) =
-          to_pixels (&layout, read_16 (first, layout.component[0], column, row),
-              read_16 (second, layout.component[1], column, row),
-              read_16 (third, layout.component[2], column, row));
+    if (y < 0 || y >= tile.height || columns.sf < 0 || columns.s0 >= tile.width) {
+      *(__global uint16 *) (out + x) = background;
+      continue;
     }
+    if (tile.filter == NEURAL_COPY && tile.x == 0 && columns.sf < tile.width) {
+#pragma unroll
+      for (int c = 0; c < 3; c++)
+        stored[c] =
+            read_16 (planes[c], layout.component[c], tile.how.first[0] + x, tile.how.first[1] + y);
+    } else {
+      float16 along = convert_float16 (WITHIN (columns, 0, (int16) (tile.width - 1)));
+      float16 u = tile.how.origin[0] + along * tile.how.across[0] + y * tile.how.down[0];
+      float16 v = tile.how.origin[1] + along * tile.how.across[1] + y * tile.how.down[1];
+
+      for (int c = 0; c < 3; c++)
+        stored[c] = sample_16 (planes[c], layout.component[c], &tile, u, v);
+    }
+    *(__global uint16 *) (out + x) = columns < 0 || columns >= tile.width
+        ? (uint16) background
+        : to_pixels (&layout, stored[0], stored[1], stored[2]);
   }
-  for (; x < end; x++)
-    out[x] = paint_pixel (first, second, third, &layout, &tile, background, x, y);
-  for (; x < canvas.width; x++)
-    out[x] = background;
 }
 
 #endif

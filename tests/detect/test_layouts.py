@@ -1,4 +1,4 @@
-"""Each layout's boxes against onnxruntime's with the model's own recipe, and faces in real clips."""
+"""Each layout's boxes against onnxruntime's with the model's own recipe; faces in real clips."""
 
 import json
 import os
@@ -40,14 +40,13 @@ def session(name):
     return onnxruntime.InferenceSession(DATA / "models" / name)
 
 
-def letterbox(image, side, rounding, centred):
-    factor = side / max(image.shape[:2])
-    height, width = (rounding(length * factor) for length in image.shape[:2])
+def letterbox(image, side, centred):
+    """The input for a picture whose longer side is `side`, and where the picture starts."""
+    height, width = image.shape[:2]
     left, top = ((side - length) // 2 * centred for length in (width, height))
     canvas = np.full((side, side, 3), 114, np.uint8)
-    canvas[top : top + height, left : left + width] = cv2.resize(image, (width, height))
-    back = np.array([image.shape[1] / width, image.shape[0] / height])
-    return canvas.transpose(2, 0, 1)[None].astype(np.float32), np.array([left, top]), back
+    canvas[top : top + height, left : left + width] = image
+    return canvas.transpose(2, 0, 1)[None].astype(np.float32), np.array([left, top])
 
 
 def cells(width, height):
@@ -71,51 +70,49 @@ def corners(box):
     return np.array([box.x, box.y, box.x + box.width, box.y + box.height])
 
 
-def assert_same(result, expected, image, threshold):
-    """The two resizers round differently, so a box at the very threshold may be on one side only."""
-    found, names = result.get_objects(), result.get_labels()
-    limit = np.tile(image.shape[1::-1], 2)
-    paired = []
-    for _, label, score, box in expected:
-        near = [
-            i
-            for i, ours in enumerate(found)
-            if ours.label == names[label]
-            and abs(ours.confidence - score) < 0.02
-            and np.abs(corners(ours) - box.clip(0, limit)).max() <= 1 + 0.015 * np.ptp(box)
-        ]
-        assert near or score < threshold + 0.02, (names[label], score, box)
-        paired += near
-    assert all(i in paired or ours.confidence < threshold + 0.02 for i, ours in enumerate(found))
-    return len(paired)
+def assert_same(result, expected, image):
+    """Returns how many boxes there are."""
+    expected = sorted(expected, key=lambda kept: -kept[2])
+    assert len(result.get_objects()) == len(expected)
+    for ours, (_, label, score, box) in zip(result.get_objects(), expected):
+        assert ours.label == result.get_labels()[label]
+        assert ours.confidence == pytest.approx(score, abs=1e-3)
+        assert np.abs(corners(ours) - box.clip(0, np.tile(image.shape[1::-1], 2))).max() < 0.6
+    return len(expected)
 
 
 def test_yolox_on_coco():
-    peer, made, total, seen = session("yolox_nano.onnx"), detector(model="yolox-nano"), 0, set()
-    grid = cells(416, 416)
+    """Resizers round differently, so the strict comparison is on pictures of the model's size."""
+    peer, grid, total, seen = session("yolox_nano.onnx"), cells(416, 416), 0, set()
+    made = detector(model="yolox-nano", precision="float")
     for path in sorted((DATA / "coco").rglob("*.jpg")):
-        image = cv2.imread(str(path))
-        canvas, _, back = letterbox(image, 416, int, False)
-        rows = peer.run(None, {"images": canvas})[0][0]
-        centres = (rows[:, :2] + grid[:, :2]) * grid[:, 2:] * back
-        sizes = np.exp(rows[:, 2:4]) * grid[:, 2:] * back
-        result = find(made, image)
-        kept = suppress(centres, sizes, rows[:, 4:5] * rows[:, 5:], 0.3, 0.45)
-        total += assert_same(result, kept, image, 0.3)
-        seen |= {box.label for box in result.get_objects()}
+        photo = cv2.imread(str(path))
+        size = np.array(photo.shape[1::-1])
+        image = cv2.resize(photo, size * 416 // size.max())
+        rows = peer.run(None, {"images": letterbox(image, 416, False)[0]})[0][0]
+        centres = (rows[:, :2] + grid[:, :2]) * grid[:, 2:]
+        sizes = np.exp(rows[:, 2:4]) * grid[:, 2:]
+        kept = list(suppress(centres, sizes, rows[:, 4:5] * rows[:, 5:], 0.3, 0.45))
+        total += assert_same(find(made, image), kept, image)
+
+        found = find(made, photo).get_objects()
+        seen |= {box.label for box in found}
+        for box in (box for _, _, score, box in kept if score > 0.6):
+            box = (box * np.tile(size / image.shape[1::-1], 2)).clip(0, np.tile(size, 2))
+            assert min(np.abs(corners(ours) - box).max() for ours in found) < 0.02 * size.max()
     assert total > 30 and {"bird", "sheep", "stop sign", "person"} <= seen
 
-    made.props.labels = "stop sign, sheep"
-    result = find(made, cv2.imread(str(next((DATA / "coco").rglob("*181666.jpg")))))
-    assert result.get_labels() == ["stop sign", "sheep"]
-    assert {box.label for box in result.get_objects()} == {"sheep"}
+    made.props.labels = "stop sign, bird"
+    result = find(made, cv2.imread(str(next((DATA / "coco").rglob("*41888.jpg")))))
+    assert result.get_labels() == ["stop sign", "bird"]
+    assert {box.label for box in result.get_objects()} == {"bird"}
 
 
 def test_yolo_with_its_own_names():
     """The weights are random, so every cell is compared, with no suppression."""
     name = "yolo11_untrained.onnx"
     image = cv2.resize(cv2.imread(str(DATA / "faces/Pilots.jpg")), (320, 200))
-    canvas, shift, _ = letterbox(image[..., ::-1], 320, round, True)
+    canvas, shift = letterbox(image[..., ::-1], 320, True)
     rows = session(name).run(None, {"images": canvas / 255})[0][0].T
     made = detector(model=name, threshold=1e-9, overlap=1, precision="float")
     result = find(made, image)
@@ -143,7 +140,7 @@ def test_yunet_and_its_landmarks():
     centres, sizes = (grid[:, :2] + box[:, :2]) * grid[:, 2:], np.exp(box[:, 2:]) * grid[:, 2:]
     kept = sorted(suppress(centres, sizes, np.sqrt(cls * obj), 0.6, 0.3), key=lambda k: -k[2])
     result = find(detector(precision="float"), image)
-    assert assert_same(result, kept, image, 0.6) >= 5
+    assert assert_same(result, kept, image) >= 5
     for index, (cell, *_) in enumerate(kept):
         expected = (marks[cell].reshape(5, 2) + grid[cell, :2]) * grid[cell, 2]
         assert np.allclose(result.get_landmarks(index), expected.ravel(), atol=0.01)
@@ -163,7 +160,7 @@ def test_every_face_in_every_frame(clip, frames, faces):
 
 @pytest.mark.parametrize(
     "channels, task, cause",
-    [(3, None, "out 1x3x32x32. are not in a known layout"), (3, "pose", '"pose"'), (1, None, "colour")],
+    [(3, None, "1x3x32x32. are not in a known layout"), (3, "pose", '"pose"'), (1, None, "colour")],
 )
 def test_other_models_are_refused(tmp_path, channels, task, cause):
     shape = [1, channels, 32, 32]
