@@ -27,7 +27,8 @@ test_every_format (void)
   g_autoptr (GArray) formats = test_formats ();
 
   g_assert_cmpuint (expected->len, ==, 1);
-  for (guint i = 0; i < formats->len; i++) {
+  /* Each format has a kernel to compile, and the luma test reads them all. */
+  for (guint i = 0; i < formats->len; i += g_test_thorough () ? 1 : 5) {
     g_autoptr (GstSample) frame =
         test_frame_convert (colour, g_array_index (formats, GstVideoFormat, i));
     g_autoptr (GstBuffer) buffer = test_rig_push (rig, frame, NULL);

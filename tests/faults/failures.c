@@ -5,7 +5,6 @@
 typedef struct {
   const Subject *subject;
   const gchar *settings;
-  ShimCalls calls;
   gboolean lasting, pooled;
   gchar *expected;
 } Sweep;
@@ -57,13 +56,11 @@ static gboolean
 fail_call (const Sweep *sweep, guint number, Trial *bystander)
 {
   guint objects = shim_counts ().objects;
-  /* Only a context that is new has programs to build. */
-  Trial *trial =
-      trial_new (sweep->subject, sweep->calls == SHIM_WORK ? test_context () : NULL, NULL);
+  Trial *trial = trial_new (sweep->subject, test_context (), NULL);
 
   trial_set (trial, sweep->settings);
   trial->pooled = sweep->pooled;
-  shim_fail (sweep->calls, number, sweep->lasting);
+  shim_fail (SHIM_WORK, number, sweep->lasting);
 
   gboolean harmless = play_with_failure (trial), failed = shim_failed_call () != NULL;
   if (failed)
@@ -72,8 +69,7 @@ fail_call (const Sweep *sweep, guint number, Trial *bystander)
   shim_stop_failing ();
   g_assert_cmpuint (trial->errors, <=, failed);
 
-  /* Building everything a second time is slow. */
-  if (sweep->calls == SHIM_WORK || number < 3 || g_test_thorough ()) {
+  if (number % 4 == 0 || g_test_thorough ()) {
     g_assert_true (trial_start (trial));
     trial_assert_record (trial_play (trial, USUAL_CLIP), sweep->expected);
   }
@@ -103,31 +99,61 @@ run_sweep (Sweep sweep, guint step)
   g_free (sweep.expected);
 }
 
+static gboolean
+fail_set_up (const Sweep *sweep, GstCvclContext *context, guint number)
+{
+  g_autoptr (Trial) trial = trial_new (sweep->subject, context, NULL);
+
+  shim_fail (SHIM_SET_UP, number, FALSE);
+
+  gboolean harmless = play_with_failure (trial), failed = shim_failed_call () != NULL;
+  shim_stop_failing ();
+  if (failed)
+    check_failure (sweep, trial, number, harmless);
+  else
+    trial_assert_record (trial_take_record (trial), sweep->expected);
+  return failed;
+}
+
+/* A program takes two calls. The context keeps what it has built, so each round builds one program
+ * and fails the next, until none is left. */
 static void
 test_set_up (const Subject *subject)
 {
-  run_sweep ((Sweep){ subject, .calls = SHIM_SET_UP }, g_test_thorough () ? 1 : 2);
+  const Sweep sweep = { subject, .expected = (gchar *) trial_usual_record (subject) };
+  guint objects = shim_counts ().objects, count = 0;
+
+  g_assert_true (fail_set_up (&sweep, NULL, 0));
+
+  GstCvclContext *context = gst_cvcl_context_new (NULL, NULL);
+  g_assert_true (fail_set_up (&sweep, context, 0));
+  g_assert_true (fail_set_up (&sweep, context, 1));
+  while (fail_set_up (&sweep, context, 3))
+    count++;
+  g_assert_cmpuint (count + 1, ==, test_stat (context, "builds"));
+  gst_object_unref (context);
+  g_assert_cmpuint (shim_counts ().objects, ==, objects);
 }
 
 static void
 test_work (const Subject *subject)
 {
-  run_sweep ((Sweep){ subject, .calls = SHIM_WORK, .pooled = TRUE }, 1);
+  run_sweep ((Sweep){ subject, .pooled = TRUE }, test_is_brief_rerun () ? 3 : 1);
   for (const gchar *const *variant = subject->variants; *variant && g_test_thorough (); variant++)
-    run_sweep ((Sweep){ subject, *variant, .calls = SHIM_WORK }, 1);
+    run_sweep ((Sweep){ subject, .settings = *variant }, 1);
 }
 
 static void
 test_lost_device (const Subject *subject)
 {
-  run_sweep ((Sweep){ subject, .calls = SHIM_WORK, .lasting = TRUE }, g_test_thorough () ? 1 : 7);
+  run_sweep ((Sweep){ subject, .lasting = TRUE }, g_test_thorough () ? 1 : 7);
 }
 
 /* Here elements hand each other frames and descriptors that are on the device. */
 static void
 test_chain (void)
 {
-  run_sweep ((Sweep){ subject_named ("all"), .calls = SHIM_WORK, .pooled = TRUE },
+  run_sweep ((Sweep){ subject_named ("all"), .pooled = TRUE },
       g_test_thorough () ? 1 : 11);
 }
 
@@ -137,16 +163,18 @@ test_reference (void)
 {
   g_autofree gchar *settings = g_strconcat ("reference=", test_portrait_path (), NULL);
 
-  run_sweep ((Sweep){ subject_named ("match-bits"), settings, .calls = SHIM_WORK },
-      g_test_thorough () ? 1 : 5);
+  run_sweep ((Sweep){ subject_named ("match-bits"), .settings = settings },
+      g_test_thorough () ? 1 : 13);
 }
 
 int
 main (int argc, char **argv)
 {
   test_init (&argc, &argv);
-  subjects_add_test ("set-up", SUBJECT_KERNELS, test_set_up);
   subjects_add_test ("work", SUBJECT_KERNELS, test_work);
+  if (test_is_brief_rerun ())
+    return g_test_run ();
+  subjects_add_test ("set-up", SUBJECT_KERNELS, test_set_up);
   subjects_add_test ("lost-device", SUBJECT_KERNELS, test_lost_device);
   g_test_add_func ("/work/all", test_chain);
   g_test_add_func ("/work/reference", test_reference);

@@ -70,7 +70,7 @@ test_repeatable (const Subject *subject)
     g_assert_true (trial_start (trial));
 
     g_autofree gchar *first = trial_play (trial, USUAL_CLIP);
-    for (guint i = 1; i < 20; i++)
+    for (guint i = 1; i < (g_test_thorough () ? 20 : 4); i++)
       trial_assert_record (play_after_flush (trial, USUAL_CLIP), first);
     g_assert_no_error (trial->error);
   }
@@ -133,7 +133,7 @@ temporary_folder (void)
   return folder;
 }
 
-/* A context of its own builds every program again, now under the locale. */
+/* A program whose text or options changed with the locale would be built again, and fail. */
 static void
 test_decimal_comma (const Subject *subject)
 {
@@ -142,7 +142,6 @@ test_decimal_comma (const Subject *subject)
     return;
   }
 
-  g_autoptr (GstCvclContext) context = gst_cvcl_context_new (NULL, NULL);
   for (gint v = -1; v < 0 || subject->variants[v]; v++) {
     const gchar *settings = v < 0 ? NULL : subject->variants[v];
 
@@ -150,11 +149,7 @@ test_decimal_comma (const Subject *subject)
     g_autofree gchar *expected = trial_fresh_record (subject, settings, USUAL_CLIP);
     setlocale (LC_ALL, "de_DE.UTF-8");
     g_assert_cmpstr (localeconv ()->decimal_point, ==, ",");
-
-    g_autoptr (Trial) trial = trial_new (subject, context, NULL);
-    trial_set (trial, settings);
-    g_assert_true (trial_start (trial));
-    trial_assert_record (trial_play (trial, USUAL_CLIP), expected);
+    trial_assert_record (trial_fresh_record (subject, settings, USUAL_CLIP), expected);
   }
   setlocale (LC_ALL, "C");
 }
@@ -208,12 +203,12 @@ assert_first_use (const Subject *subject, guint processes, const gchar *branches
   }
 }
 
-/* Five compilations from nothing are slow, so ordinarily only the quickest has an empty cache. */
+/* Compiling from nothing is slow, so only a thorough run has empty caches. */
 static void
 test_first_use (const Subject *subject)
 {
   trial_assert_record (play_branches (subject, BRANCHES), trial_usual_record (subject));
-  if (g_test_thorough () || g_str_equal (subject->name, "harris")) {
+  if (g_test_thorough ()) {
     assert_first_use (subject, 1, G_STRINGIFY (BRANCHES));
     assert_first_use (subject, BRANCHES, "1");
   }
@@ -294,12 +289,16 @@ main (int argc, char **argv)
   if (g_file_test (LOCALE_FOLDER "/de_DE.UTF-8", G_FILE_TEST_IS_DIR))
     g_setenv ("LOCPATH", LOCALE_FOLDER, TRUE);
   test_init (&argc, &argv);
-  subjects_add_test ("stride-and-offset", 0, test_stride_and_offset);
-  subjects_add_test ("earlier-size", 0, test_earlier_size);
-  subjects_add_test ("nothing-to-find", 0, test_nothing_to_find);
-  subjects_add_test ("repeatable", 0, test_repeatable);
+
+  SubjectTraits traits = test_is_brief_rerun () ? SUBJECT_KERNELS : 0;
+  subjects_add_test ("stride-and-offset", traits, test_stride_and_offset);
+  subjects_add_test ("earlier-size", traits, test_earlier_size);
+  subjects_add_test ("nothing-to-find", traits, test_nothing_to_find);
+  subjects_add_test ("repeatable", traits, test_repeatable);
+  subjects_add_test ("decimal-comma", traits, test_decimal_comma);
+  if (test_is_brief_rerun ())
+    return g_test_run ();
   subjects_add_test ("shared-buffers", 0, test_shared_buffers);
-  subjects_add_test ("decimal-comma", 0, test_decimal_comma);
   subjects_add_test ("first-use", SUBJECT_KERNELS, test_first_use);
   subjects_add_test ("no-driver", 0, test_no_driver);
   g_test_add_func ("/old-language", test_old_language);

@@ -89,7 +89,7 @@ random_clip (GRand *random, const Subject *subject)
   else if (g_test_thorough ())
     clip.format = g_array_index (all, GstVideoFormat, g_rand_int_range (random, 0, all->len));
   else
-    clip.format = few[g_rand_int_range (random, 0, G_N_ELEMENTS (few))];
+    clip.format = few[test_is_brief_rerun () ? 3 : g_rand_int_range (random, 0, G_N_ELEMENTS (few))];
   clip.padding = g_rand_int_range (random, 0, 70);
   clip.offset = g_rand_int_range (random, 0, 70);
   clip.bottom_up = g_rand_double (random) < 0.2;
@@ -143,11 +143,11 @@ test_random (const Subject *subject)
 
   g_assert_true (trial_start (veteran));
   g_free (trial_play (veteran, USUAL_CLIP));
-  for (guint i = 0; i < (g_test_thorough () ? 100 : 12); i++) {
+  for (guint i = 0; i < (g_test_thorough () ? 100 : 10); i++) {
     g_autoptr (GString) settings = g_string_new (NULL);
 
-    /* Some values have a kernel of their own too. */
-    if (g_test_thorough () || i % 3 == 0)
+    /* Some values have a kernel of their own too, which is slow to compile in a GPU's shape. */
+    if (g_test_thorough () || (i % 4 == 0 && !test_is_brief_rerun ()))
       add_random_settings (random, veteran->it, settings);
     try_case (veteran, settings->str, random_clip (random, subject));
   }

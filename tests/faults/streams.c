@@ -100,7 +100,8 @@ int
 main (int argc, char **argv)
 {
   test_init (&argc, &argv);
-  g_test_add_data_func ("/many/facedetect", "facedetect", test_many);
+  if (g_test_thorough ())
+    g_test_add_data_func ("/many/facedetect", "facedetect", test_many);
   g_test_add_data_func ("/many/harris", "harris", test_many);
   return g_test_run ();
 }

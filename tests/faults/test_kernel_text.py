@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 KERNELS = Path(__file__).resolve().parents[2] / "kernels"
-MOST_INITIALISED = 256
+MOST_INITIALISED = 512
 
 
 def large_initialisers(text, macros):

@@ -48,6 +48,14 @@ test_context (void)
   return context;
 }
 
+gboolean
+test_is_brief_rerun (void)
+{
+  const CvclDevice *device = &test_context ()->device;
+
+  return device->gpu_shapes && !(device->type & CL_DEVICE_TYPE_GPU) && !g_test_thorough ();
+}
+
 guint64
 test_stat (GstCvclContext *context, const gchar *name)
 {
