@@ -35,6 +35,7 @@ static const GEnumValue model_values[] = {
   { GST_CVCL_MODEL_AFFINE, "Keeps parallel lines parallel", "affine" },
   { GST_CVCL_MODEL_SIMILARITY, "Rotation, scale and translation", "similarity" },
   { GST_CVCL_MODEL_NONE, "Report the pairs only", "none" },
+  { GST_CVCL_MODEL_FUNDAMENTAL, "Two views of a scene with depth", "fundamental" },
   { 0 },
 };
 
@@ -65,6 +66,9 @@ static const CvclProperty properties[] = {
   CVCL_PROP_UINT (Params, fit.min_inliers, "min-inliers",
       "Fewest inliers, at distinct positions, for a mapping to be reported", 0, G_MAXINT, 10,
       PLAYING),
+  CVCL_PROP_UINT (Params, fit.max_instances, "max-instances",
+      "Most copies of a picture, or separate motions, to report", 1, CVCL_FIT_MAX_INSTANCES, 1,
+      PLAYING),
 };
 
 static const CvclPropertyTable table = CVCL_PROPERTY_TABLE ("cvclmatch", Params, properties);
@@ -75,6 +79,7 @@ typedef struct {
   CvclUpstream upstream;
   CvclMetric metric; /* of the matcher */
   CvclMatcher *matcher;
+  CvclRansac *ransac;
 
   CvclReferences *references; /* NULL to match the previous frame */
   GPtrArray *lost; /* names of references that were replaced while in view */
@@ -114,6 +119,8 @@ gst_cvcl_match_configure (
   const gchar *path = params->reference && *params->reference ? params->reference : NULL;
 
   self->batch = batch;
+  if (!self->ransac)
+    self->ransac = cvcl_ransac_new (batch);
   if (!self->lost)
     self->lost = g_ptr_array_new_with_free_func (g_free);
   if (params->rule.mode == CVCL_MATCH_RADIUS && params->rule.max_distance == 0)
@@ -153,6 +160,14 @@ announce (GstCvclMatch *self, GstBuffer *buffer, const gchar *name, GstCvclMatch
 }
 
 static gboolean
+attach (GstBuffer *buffer, const GPtrArray *results)
+{
+  for (guint i = 0; results && i < results->len; i++)
+    gst_buffer_add_cvcl_matches_meta (buffer, results->pdata[i]);
+  return results != NULL;
+}
+
+static gboolean
 find_references (GstCvclMatch *self, CvclJob *job, GstCvclFeatures *features,
     const CvclComparison *how, GError **error)
 {
@@ -169,12 +184,14 @@ find_references (GstCvclMatch *self, CvclJob *job, GstCvclFeatures *features,
 
   for (guint i = 0; i < self->references->all->len; i++) {
     CvclReference *reference = g_ptr_array_index (self->references->all, i);
-    g_autoptr (GstCvclMatches) matches =
+    g_autoptr (GPtrArray) results =
         cvcl_view_compare (&self->current, &reference->view, reference->name, how, error);
     guint n_pairs;
 
-    if (!matches)
+    if (!results)
       return FALSE;
+
+    GstCvclMatches *matches = results->pdata[0];
     gst_cvcl_matches_get_pairs (matches, &n_pairs);
     total += n_pairs;
     if (total > CVCL_MATCH_MAX_MATCHES)
@@ -182,9 +199,10 @@ find_references (GstCvclMatch *self, CvclJob *job, GstCvclFeatures *features,
           "The references give this frame more than the limit of %u pairs. Use mode=ratio, a "
           "smaller k or max-distance, or fewer references.",
           CVCL_MATCH_MAX_MATCHES);
-    gst_buffer_add_cvcl_matches_meta (job->buffer, matches);
+    attach (job->buffer, results);
 
-    gboolean found = gst_cvcl_matches_get_homography (matches, NULL) != NULL;
+    gboolean found = gst_cvcl_matches_get_homography (matches, NULL) ||
+        gst_cvcl_matches_get_fundamental (matches, NULL);
     if (found != reference->found)
       announce (self, job->buffer, reference->name, matches);
     reference->found = found;
@@ -199,7 +217,7 @@ find_motion (GstCvclMatch *self, CvclJob *job, GstCvclFeatures *features, const 
   CvclView nothing = { .width = job->info->width, .height = job->info->height };
   gboolean follows =
       self->previous_features && cvcl_upstream_alike (self->previous_features, features);
-  g_autoptr (GstCvclMatches) matches =
+  g_autoptr (GPtrArray) results =
       cvcl_view_compare (&self->current, follows ? &self->previous : &nothing, NULL, how, error);
   CvclView spare = self->previous;
 
@@ -207,7 +225,7 @@ find_motion (GstCvclMatch *self, CvclJob *job, GstCvclFeatures *features, const 
   self->current = spare;
   g_clear_pointer (&self->previous_features, gst_cvcl_features_unref);
   self->previous_features = gst_cvcl_features_ref (features);
-  return matches && gst_buffer_add_cvcl_matches_meta (job->buffer, matches);
+  return attach (job->buffer, results);
 }
 
 static gboolean
@@ -215,7 +233,9 @@ gst_cvcl_match_process (GstCvclFilter *filter, CvclJob *job, GError **error)
 {
   GstCvclMatch *self = (GstCvclMatch *) filter;
   const Params *params = job->params;
-  CvclComparison how = { .rule = params->rule, .fit = params->fit };
+  CvclComparison how = {
+    .batch = self->batch, .ransac = self->ransac, .rule = params->rule, .fit = params->fit
+  };
   g_autoptr (GstCvclFeatures) features = NULL;
 
   for (guint i = 0; i < self->lost->len; i++)
@@ -255,6 +275,7 @@ gst_cvcl_match_release (GstCvclFilter *filter)
   g_clear_pointer (&self->references, cvcl_references_free);
   g_clear_pointer (&self->lost, g_ptr_array_unref);
   g_clear_pointer (&self->matcher, cvcl_matcher_free);
+  g_clear_pointer (&self->ransac, cvcl_ransac_free);
   cvcl_upstream_clear (&self->upstream);
 }
 

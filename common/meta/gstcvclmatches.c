@@ -20,7 +20,7 @@ struct _GstCvclMatches {
   GBytes *pairs;
   GstCvclModel model;
   gboolean found;
-  gdouble homography[9];
+  gdouble matrix[9];
 };
 
 /**
@@ -32,7 +32,8 @@ struct _GstCvclMatches {
 const gchar *
 gst_cvcl_model_get_name (GstCvclModel model)
 {
-  static const gchar *const names[] = { "homography", "affine", "similarity", "none" };
+  static const gchar *const names[] = { "homography", "affine", "similarity", "none",
+    "fundamental" };
 
   return (guint) model < G_N_ELEMENTS (names) ? names[model] : NULL;
 }
@@ -88,7 +89,7 @@ gst_cvcl_matches_unref (GstCvclMatches *self)
  * @pairs: an array of #GstCvclPair
  * @model: the kind of mapping that was looked for
  * @homography: (array fixed-size=9) (nullable): row-major, from the reference onto this frame, or
- *   %NULL if none was found
+ *   %NULL if none was found; for %GST_CVCL_MODEL_FUNDAMENTAL, the fundamental matrix
  *
  * Returns: (transfer full): a new result
  */
@@ -108,7 +109,7 @@ gst_cvcl_matches_new (guint features_index, const gchar *reference, gint referen
   self->model = model;
   self->found = homography != NULL;
   if (homography)
-    memcpy (self->homography, homography, sizeof self->homography);
+    memcpy (self->matrix, homography, sizeof self->matrix);
   return self;
 }
 
@@ -187,20 +188,46 @@ gst_cvcl_matches_get_model (GstCvclMatches *self)
   return self->model;
 }
 
+static const gdouble *
+get_matrix (GstCvclMatches *self, gboolean fundamental, guint *n_values)
+{
+  gboolean found = self->found && fundamental == (self->model == GST_CVCL_MODEL_FUNDAMENTAL);
+
+  if (n_values)
+    *n_values = found ? G_N_ELEMENTS (self->matrix) : 0;
+  return found ? self->matrix : NULL;
+}
+
 /**
  * gst_cvcl_matches_get_homography:
  * @self: a result
  * @n_values: (out) (optional): 9, or 0 if nothing trustworthy was found
  *
  * Returns: (array length=n_values) (transfer none) (nullable): the row-major matrix that maps the
- *   reference onto this frame; %NULL (in Python, empty) if nothing trustworthy was found
+ *   reference onto this frame; %NULL (in Python, empty) if nothing trustworthy was found, and
+ *   for %GST_CVCL_MODEL_FUNDAMENTAL
  */
 const gdouble *
 gst_cvcl_matches_get_homography (GstCvclMatches *self, guint *n_values)
 {
-  if (n_values)
-    *n_values = self->found ? G_N_ELEMENTS (self->homography) : 0;
-  return self->found ? self->homography : NULL;
+  return get_matrix (self, FALSE, n_values);
+}
+
+/**
+ * gst_cvcl_matches_get_fundamental:
+ * @self: a result
+ * @n_values: (out) (optional): 9, or 0 if nothing trustworthy was found
+ *
+ * A point (x, y) of this frame and its partner (u, v) in the reference satisfy
+ * `(x, y, 1) F (u, v, 1)' = 0`. The scale and sign of F mean nothing.
+ *
+ * Returns: (array length=n_values) (transfer none) (nullable): the row-major matrix F; %NULL (in
+ *   Python, empty) if nothing trustworthy was found, and for any other model
+ */
+const gdouble *
+gst_cvcl_matches_get_fundamental (GstCvclMatches *self, guint *n_values)
+{
+  return get_matrix (self, TRUE, n_values);
 }
 
 /* `product` may be either factor. */
@@ -224,6 +251,7 @@ cvcl_matches_follow (gpointer payload, const CvclGeometry *geometry)
   GstCvclPair *pairs = g_memdup2 (old_pairs, n_pairs * sizeof *pairs);
   g_autoptr (GBytes) bytes = g_bytes_new_take (pairs, n_pairs * sizeof *pairs);
   gboolean previous_frame = old->reference == NULL;
+  gboolean epipolar = old->model == GST_CVCL_MODEL_FUNDAMENTAL;
   gdouble m[9], h[9];
 
   for (guint i = 0; i < n_pairs; i++) {
@@ -232,16 +260,20 @@ cvcl_matches_follow (gpointer payload, const CvclGeometry *geometry)
       cvcl_geometry_move_point (geometry, &pairs[i].reference_x, &pairs[i].reference_y);
   }
   cvcl_geometry_get_point_matrix (geometry, m);
-  multiply (m, old->homography, h);
+
+  gdouble d = m[0] * m[4] - m[1] * m[3];
+  const gdouble inverse[9] = { m[4] / d, -m[1] / d, (m[1] * m[5] - m[2] * m[4]) / d, -m[3] / d,
+    m[0] / d, (m[2] * m[3] - m[0] * m[5]) / d, 0, 0, 1 };
+
+  /* F gives lines, which move by the transpose of the inverse. */
+  for (gint i = 0; epipolar && i < 9; i++)
+    m[i] = inverse[i % 3 * 3 + i / 3];
+  multiply (m, old->matrix, h);
 
   /* The previous frame went through the same change, so the mapping starts by undoing it. */
   if (previous_frame) {
-    gdouble d = m[0] * m[4] - m[1] * m[3];
-    const gdouble inverse[9] = { m[4] / d, -m[1] / d, (m[1] * m[5] - m[2] * m[4]) / d, -m[3] / d,
-      m[0] / d, (m[2] * m[3] - m[0] * m[5]) / d, 0, 0, 1 };
-
     multiply (h, inverse, h);
-    for (gint i = 0; i < 9 && fabs (h[8]) > 1e-9; i++)
+    for (gint i = 0; !epipolar && i < 9 && fabs (h[8]) > 1e-9; i++)
       h[i] /= h[8];
   }
   return gst_cvcl_matches_new (old->features_index, old->reference,

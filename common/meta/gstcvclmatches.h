@@ -13,7 +13,7 @@ G_BEGIN_DECLS
  * @reference_x: position in the reference
  * @reference_y: position in the reference
  * @distance: between the two descriptors
- * @inlier: whether the pair agrees with the homography
+ * @inlier: whether the pair agrees with the mapping
  *
  * Two points that look alike. It takes 40 bytes: in numpy, `u4,u4,f4,f4,f4,f4,f8,i4,i4`.
  */
@@ -36,6 +36,7 @@ GType gst_cvcl_pair_get_type (void);
  * @GST_CVCL_MODEL_AFFINE: keeps parallel lines parallel
  * @GST_CVCL_MODEL_SIMILARITY: rotation, scale and translation
  * @GST_CVCL_MODEL_NONE: no fit is tried
+ * @GST_CVCL_MODEL_FUNDAMENTAL: the epipolar geometry of two views of a scene with depth
  *
  * The kind of mapping that is fitted to the pairs.
  */
@@ -44,6 +45,7 @@ typedef enum {
   GST_CVCL_MODEL_AFFINE,
   GST_CVCL_MODEL_SIMILARITY,
   GST_CVCL_MODEL_NONE,
+  GST_CVCL_MODEL_FUNDAMENTAL,
 } GstCvclModel;
 
 const gchar *gst_cvcl_model_get_name (GstCvclModel model);
@@ -70,5 +72,6 @@ const GstCvclPair *gst_cvcl_matches_get_pairs (GstCvclMatches *self, guint *n_pa
 GBytes *gst_cvcl_matches_get_pair_bytes (GstCvclMatches *self);
 GstCvclModel gst_cvcl_matches_get_model (GstCvclMatches *self);
 const gdouble *gst_cvcl_matches_get_homography (GstCvclMatches *self, guint *n_values);
+const gdouble *gst_cvcl_matches_get_fundamental (GstCvclMatches *self, guint *n_values);
 
 G_END_DECLS

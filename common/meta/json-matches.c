@@ -28,5 +28,7 @@ cvcl_json_matches (GString *json, GstCvclMatches *matches)
   }
   g_string_append_c (json, ']');
   cvcl_json_doubles (json, "homography", gst_cvcl_matches_get_homography (matches, NULL), 9);
+  if (gst_cvcl_matches_get_model (matches) == GST_CVCL_MODEL_FUNDAMENTAL)
+    cvcl_json_doubles (json, "fundamental", gst_cvcl_matches_get_fundamental (matches, NULL), 9);
   g_string_append_c (json, '}');
 }

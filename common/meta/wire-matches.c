@@ -3,12 +3,21 @@
 
 #define PAIR_SIZE 36
 
+/* Version 2 has the same layout, and one more model. */
+static guint
+matches_version (gpointer result)
+{
+  return gst_cvcl_matches_get_model (result) == GST_CVCL_MODEL_FUNDAMENTAL ? 2 : 1;
+}
+
 static gboolean
 write_matches (GByteArray *out, gpointer result, GError **error)
 {
   guint n_pairs, n_values;
   const GstCvclPair *pairs = gst_cvcl_matches_get_pairs (result, &n_pairs);
-  const gdouble *homography = gst_cvcl_matches_get_homography (result, &n_values);
+  const gdouble *matrix = matches_version (result) == 2
+      ? gst_cvcl_matches_get_fundamental (result, &n_values)
+      : gst_cvcl_matches_get_homography (result, &n_values);
   gint width, height;
 
   gst_cvcl_matches_get_reference_size (result, &width, &height);
@@ -17,8 +26,8 @@ write_matches (GByteArray *out, gpointer result, GError **error)
   cvcl_put_u32 (out, height);
   cvcl_put_u32 (out, gst_cvcl_matches_get_features_index (result));
   cvcl_put_u32 (out, gst_cvcl_matches_get_model (result));
-  cvcl_put_u32 (out, homography != NULL);
-  cvcl_put_array (out, homography, n_values, sizeof *homography);
+  cvcl_put_u32 (out, matrix != NULL);
+  cvcl_put_array (out, matrix, n_values, sizeof *matrix);
   cvcl_put_u32 (out, n_pairs);
   for (guint i = 0; i < n_pairs; i++) {
     cvcl_put_array (out, &pairs[i], 6, 4); /* the two indices and the four coordinates */
@@ -35,11 +44,14 @@ read_matches (CvclReader *in)
   gint width = cvcl_take_i32 (in, 0, CVCL_WIRE_MAX_COORDINATE);
   gint height = cvcl_take_i32 (in, 0, CVCL_WIRE_MAX_COORDINATE);
   guint features_index = cvcl_take_u32 (in, G_MAXUINT32);
-  GstCvclModel model = cvcl_take_u32 (in, GST_CVCL_MODEL_NONE);
+  GstCvclModel model =
+      cvcl_take_u32 (in, in->version > 1 ? GST_CVCL_MODEL_FUNDAMENTAL : GST_CVCL_MODEL_NONE);
   guint found = cvcl_take_u32 (in, 1);
-  gdouble homography[9];
+  gdouble matrix[9];
 
-  cvcl_take_doubles (in, homography, found ? G_N_ELEMENTS (homography) : 0);
+  cvcl_require (in, in->version == 1 || model == GST_CVCL_MODEL_FUNDAMENTAL,
+      "it holds nothing of its version");
+  cvcl_take_doubles (in, matrix, found ? G_N_ELEMENTS (matrix) : 0);
 
   guint n_pairs = cvcl_take_count (in, PAIR_SIZE);
   GstCvclPair *pairs = g_new0 (GstCvclPair, n_pairs);
@@ -57,8 +69,8 @@ read_matches (CvclReader *in)
   if (!cvcl_require_end (in))
     return NULL;
   return gst_cvcl_matches_new (
-      features_index, reference, width, height, bytes, model, found ? homography : NULL);
+      features_index, reference, width, height, bytes, model, found ? matrix : NULL);
 }
 
-const CvclCodec cvcl_matches_codec = { gst_cvcl_matches_get_type, write_matches, read_matches, 1,
-  NULL };
+const CvclCodec cvcl_matches_codec = { gst_cvcl_matches_get_type, write_matches, read_matches, 2,
+  matches_version };

@@ -138,6 +138,7 @@ main (int argc, char **argv)
   g_test_add_func ("/match/descriptors-turned-off", test_descriptors_turned_off);
   add_motion_tests ();
   add_reference_tests ();
+  add_repeat_tests ();
   add_oxford_tests ();
   return g_test_run ();
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "match/scene.h"
+#include "meta/wire.h"
 
 #define WIDTH 400
 #define HEIGHT 300
@@ -79,18 +80,34 @@ add_false (Pairs *self, guint count, gdouble extent)
   }
 }
 
+static CvclBatch *batch;
+static CvclRansac *ransac;
+
+static gboolean
+fit (Pairs *self, GstCvclModel model, guint min_inliers, CvclMapping *mapping)
+{
+  GstCvclPair *pairs = (GstCvclPair *) self->pairs->data;
+  g_autoptr (GError) error = NULL;
+
+  for (guint i = 0; i < self->pairs->len; i++)
+    pairs[i].inlier = FALSE;
+
+  gboolean found = cvcl_fit (ransac, pairs, self->pairs->len,
+      &(CvclFitReference){ WIDTH, HEIGHT, NULL, 0, TRUE, 640 },
+      &(CvclFitParams){ model, 3, min_inliers, 1 }, mapping);
+  cvcl_batch_flush (batch, &error);
+  g_assert_no_error (error);
+  return found;
+}
+
 /* The corner error, or infinity. Checks that the marks agree with the result. */
 static gdouble
 fit_error (Pairs *self, GstCvclModel model, guint min_inliers, const gdouble *truth)
 {
   GstCvclPair *pairs = (GstCvclPair *) self->pairs->data;
-  gdouble h[9], x = 0, y = 0;
-
-  for (guint i = 0; i < self->pairs->len; i++)
-    pairs[i].inlier = FALSE;
-
-  gboolean found = cvcl_fit (
-      pairs, self->pairs->len, WIDTH, HEIGHT, &(CvclFitParams){ model, 3, min_inliers }, h);
+  CvclMapping mapping;
+  gdouble *h = mapping.h, x = 0, y = 0;
+  gboolean found = fit (self, model, min_inliers, &mapping);
   for (guint i = 0; i < self->pairs->len; i++) {
     if (found)
       scene_map (h, pairs[i].reference_x, pairs[i].reference_y, &x, &y);
@@ -224,10 +241,119 @@ test_min_inliers (void)
   assert_no_fit (&pairs, GST_CVCL_MODEL_HOMOGRAPHY, 9);
 }
 
+/* Points between depths 1 and `far`, seen again after a turn and a move. */
+static void
+add_scene (Pairs *self, const gdouble move[3], gdouble far, guint count, gdouble noise)
+{
+  for (guint i = 0; i < count; i++) {
+    gdouble u = up_to (self, WIDTH), v = up_to (self, HEIGHT), z = 1 + up_to (self, far - 1);
+    gdouble x = (u - 200) / 400 * z, y = (v - 150) / 400 * z;
+    gdouble depth = 0.995 * z - 0.0998 * x + move[2];
+
+    x = 200 + 400 * (0.995 * x + 0.0998 * z + move[0]) / depth + up_to (self, 2 * noise) - noise;
+    add (self, u, v, x, 150 + 400 * (y + move[1]) / depth + up_to (self, 2 * noise) - noise);
+  }
+}
+
+static const gdouble moves[][3] = { { 0.3, 0, 0 }, { 0, -0.3, 0 }, { 0, 0, 0.4 },
+  { 0.2, 0.1, -0.2 } };
+
+/* It is judged on other points of the scene than it was fitted to. */
+static void
+test_epipolar (void)
+{
+  /* In depth, on the nearest plane, and wrong. */
+  static const guint mixes[][3] = { { 100, 0, 0 }, { 150, 0, 150 }, { 150, 350, 100 },
+    { 3000, 0, 1000 } };
+
+  for (guint32 seed = 0; seed < 16; seed++) {
+    g_auto (Pairs) pairs = pairs_new (seed), unseen = pairs_new (seed + 100);
+    CvclMapping f;
+    gdouble sum = 0;
+
+    add_scene (&pairs, moves[seed % 4], 4, mixes[seed / 4][0], 0.7);
+    add_scene (&pairs, moves[seed % 4], 1, mixes[seed / 4][1], 0.7);
+    add_false (&pairs, mixes[seed / 4][2], 400);
+    add_scene (&unseen, moves[seed % 4], 4, 100, 0);
+    g_assert_true (fit (&pairs, GST_CVCL_MODEL_FUNDAMENTAL, 10, &f));
+    for (guint i = 0; i < 100; i++)
+      sum += sqrt (cvcl_mapping_squared_error (
+          &f, cvcl_link_of (&g_array_index (unseen.pairs, GstCvclPair, i))));
+    g_assert_cmpfloat (sum / 100, <, 0.4);
+  }
+}
+
+static void
+test_epipolar_needs_depth (void)
+{
+  static const gdouble mirror[9] = { -1, 0, 500, 0, 1, 0, 0, 0, 1 };
+  static const guint wrong[] = { 0, 30, 400, 3000 };
+
+  for (guint32 seed = 0; seed < 20; seed++) {
+    g_auto (Pairs) pairs = pairs_new (seed);
+    CvclMapping f;
+
+    if (seed % 5 == 0)
+      add_true (&pairs, perspective, 200, 2);
+    else if (seed % 5 == 1)
+      add_true (&pairs, SCENE_SHIFT (0, 0), 200, 0);
+    else if (seed % 5 == 2)
+      add_true (&pairs, mirror, 200, 0.5);
+    else if (seed % 5 == 3)
+      add_scene (&pairs, (const gdouble[3]){ 0 }, 4, 200, 0.5);
+    add_false (&pairs, wrong[seed / 5], seed % 2 ? 400 : 100);
+    g_assert_false (fit (&pairs, GST_CVCL_MODEL_FUNDAMENTAL, 0, &f));
+  }
+}
+
+/* Through a change of size and the wire, against a picture and against the previous frame. */
+static void
+test_epipolar_travels (void)
+{
+  g_auto (Pairs) pairs = pairs_new (1);
+  GstVideoInfo in, out;
+  CvclMapping f;
+
+  add_scene (&pairs, moves[3], 4, 50, 0);
+  g_assert_true (fit (&pairs, GST_CVCL_MODEL_FUNDAMENTAL, 10, &f));
+  gst_video_info_set_format (&in, GST_VIDEO_FORMAT_GRAY8, WIDTH, HEIGHT);
+  gst_video_info_set_format (&out, GST_VIDEO_FORMAT_GRAY8, 3 * WIDTH, HEIGHT / 2);
+  out.par_d = 6;
+
+  g_autoptr (GBytes) bytes = g_bytes_new (pairs.pairs->data, 50 * sizeof (GstCvclPair));
+  for (gint picture = 0; picture < 2; picture++) {
+    g_autoptr (GstBuffer) frame = gst_buffer_new (), scaled = gst_buffer_new ();
+    g_autoptr (GstCvclMatches) found = gst_cvcl_matches_new (
+        0, picture ? "a.png" : NULL, WIDTH, HEIGHT, bytes, GST_CVCL_MODEL_FUNDAMENTAL, f.h);
+    guint8 version;
+    guint count;
+
+    gst_buffer_add_cvcl_matches_meta (frame, found);
+    GstMeta *meta = gst_buffer_get_meta (frame, gst_cvcl_matches_meta_api_get_type ());
+    meta->info->transform_func (scaled, meta, frame, gst_video_meta_transform_scale_get_quark (),
+        &(GstVideoMetaTransform){ &in, &out });
+
+    g_autoptr (GstCvclMatches) moved = gst_buffer_get_cvcl_matches (scaled, 0);
+    g_autoptr (GBytes) wire = cvcl_wire_write (GST_TYPE_CVCL_MATCHES, moved, &version, NULL);
+    g_autoptr (GstCvclMatches) read = cvcl_wire_read (GST_TYPE_CVCL_MATCHES,
+        g_bytes_get_data (wire, NULL), g_bytes_get_size (wire), version, NULL);
+    const GstCvclPair *at = gst_cvcl_matches_get_pairs (read, &count);
+    CvclMapping after = { .reference_scale = 1 };
+
+    g_assert_cmpuint (version, ==, 2);
+    g_assert_null (gst_cvcl_matches_get_homography (read, NULL));
+    memcpy (after.h, gst_cvcl_matches_get_fundamental (read, NULL), sizeof after.h);
+    for (guint i = 0; i < count; i++)
+      g_assert_cmpfloat (cvcl_mapping_squared_error (&after, cvcl_link_of (&at[i])), <, 1e-3);
+  }
+}
+
 int
 main (int argc, char **argv)
 {
-  g_test_init (&argc, &argv, NULL);
+  test_init (&argc, &argv);
+  batch = cvcl_batch_new (test_context (), NULL);
+  ransac = cvcl_ransac_new (batch);
   g_test_add_func ("/fit/models", test_models);
   g_test_add_func ("/fit/near-descriptors-guide", test_near_descriptors_guide);
   g_test_add_func ("/fit/many-to-one", test_many_to_one);
@@ -235,5 +361,12 @@ main (int argc, char **argv)
   g_test_add_func ("/fit/implausible", test_implausible);
   g_test_add_func ("/fit/chance", test_chance);
   g_test_add_func ("/fit/min-inliers", test_min_inliers);
-  return g_test_run ();
+  g_test_add_func ("/fit/epipolar", test_epipolar);
+  g_test_add_func ("/fit/epipolar-travels", test_epipolar_travels);
+  g_test_add_func ("/fit/epipolar-needs-depth", test_epipolar_needs_depth);
+
+  gint status = g_test_run ();
+  cvcl_ransac_free (ransac);
+  cvcl_batch_free (batch);
+  return status;
 }

@@ -6,19 +6,6 @@
 
 #define CHAIN "cvclsift ! cvclmatch"
 
-static const gchar *
-write_png (const gchar *name, const TestImage *image)
-{
-  g_autoptr (GstSample) frame = test_image_to_frame (image);
-  g_autoptr (GstCaps) caps = gst_caps_new_empty_simple ("image/png");
-  g_autoptr (GstSample) png = gst_video_convert_sample (frame, caps, GST_CLOCK_TIME_NONE, NULL);
-  g_autofree gpointer data = NULL;
-  gsize size;
-
-  gst_buffer_extract_dup (gst_sample_get_buffer (png), 0, G_MAXSIZE, &data, &size);
-  return test_write_file (name, data, (gssize) size);
-}
-
 static void
 remove_file (gpointer path)
 {
@@ -103,7 +90,7 @@ test_found_and_lost (gconstpointer chain)
   g_autoptr (TestImage) poster = scene_poster (160, 120, 1);
   g_autoptr (TestImage) other = scene_poster (320, 240, 2);
   g_autoptr (TestImage) black = test_image_new (320, 240, 0);
-  g_autoptr (TestRig) rig = rig_finding (chain, write_png ("a.png", poster));
+  g_autoptr (TestRig) rig = rig_finding (chain, scene_write_png ("a.png", poster));
   g_autoptr (GBytes) first = pairs_of (push_showing (rig, poster, 7, 9));
 
   assert_announced (rig, "+a.png");
@@ -130,11 +117,11 @@ test_odd_names (void)
 {
   g_autoptr (TestImage) poster = scene_poster (160, 120, 1);
   const gchar *odd = "my \"best\" 'poster' ! fakesink %s #1.png";
-  g_autoptr (TestRig) rig = rig_finding (CHAIN, write_png (odd, poster));
+  g_autoptr (TestRig) rig = rig_finding (CHAIN, scene_write_png (odd, poster));
 
   assert_finds (rig, poster, 0, odd);
   g_object_set (
-      test_rig_element (rig, "cvclmatch"), "reference", write_png ("caf\xe9", poster), NULL);
+      test_rig_element (rig, "cvclmatch"), "reference", scene_write_png ("caf\xe9", poster), NULL);
   assert_finds (rig, poster, 0, "caf\xef\xbf\xbd");
 }
 
@@ -143,9 +130,9 @@ test_folder (void)
 {
   g_autoptr (TestImage) a = scene_poster (160, 120, 1);
   g_autoptr (TestImage) b = scene_poster (120, 150, 2);
-  g_autofree gchar *folder = g_path_get_dirname (write_png ("b without extension", b));
+  g_autofree gchar *folder = g_path_get_dirname (scene_write_png ("b without extension", b));
 
-  move_into (folder, write_png ("a.PNG", a));
+  move_into (folder, scene_write_png ("a.PNG", a));
   move_into (folder, test_write_file ("notes.txt", "Posters for the hall.\n", -1));
   move_into (folder, test_write_file ("._a.png", "a resource fork", -1));
   move_into (folder, test_write_file ("empty", "", 0));
@@ -165,7 +152,7 @@ test_changes_while_playing (void)
 {
   g_autoptr (TestImage) a = scene_poster (160, 120, 1);
   g_autoptr (TestImage) b = scene_poster (160, 120, 2);
-  const gchar *path = write_png ("a.png", a);
+  const gchar *path = scene_write_png ("a.png", a);
   g_autoptr (TestRig) rig = rig_finding (CHAIN, path);
   GstElement *sift = test_rig_element (rig, "cvclsift");
   GstElement *match = test_rig_element (rig, "cvclmatch");
@@ -180,7 +167,7 @@ test_changes_while_playing (void)
   assert_finds (rig, a, 0, "a.png");
   assert_announced (rig, "+a.png");
 
-  g_object_set (match, "reference", write_png ("b.png", b), NULL);
+  g_object_set (match, "reference", scene_write_png ("b.png", b), NULL);
   assert_finds (rig, b, 0, "b.png");
   assert_announced (rig, "-a.png+b.png");
 
@@ -194,7 +181,7 @@ static void
 test_follows_scaling (gconstpointer chain)
 {
   g_autoptr (TestImage) poster = scene_poster (160, 120, 1);
-  g_autoptr (TestRig) rig = rig_finding (chain, write_png ("a.png", poster));
+  g_autoptr (TestRig) rig = rig_finding (chain, scene_write_png ("a.png", poster));
   g_autoptr (GstBuffer) output = push_showing (rig, poster, 48, 32);
   const gdouble halved[9] = { 0.5, 0, 23.75, 0, 0.5, 15.75, 0, 0, 1 };
   g_autoptr (GstCvclMatches) matches = gst_buffer_get_cvcl_matches (output, 0);
@@ -233,14 +220,14 @@ test_bad_references (void)
   assert_refuses ("/dev/null", "pipe or a device", "to a file");
   assert_refuses (folder, "no pictures", "directly in it");
 
-  g_file_get_contents (write_png ("good.png", poster), &png, &size, NULL);
+  g_file_get_contents (scene_write_png ("good.png", poster), &png, &size, NULL);
   assert_refuses (test_write_file ("text.png", "Not a picture.", -1), "Cannot decode", "PNG");
   move_into (folder, test_write_file ("text.png", "Not a picture.", -1));
   assert_refuses (folder, "text.png", "Cannot decode");
   assert_refuses (test_write_file ("empty.jpg", "", 0), "Cannot decode", "PNG");
   assert_refuses (test_write_file ("cut.png", png, (gssize) size / 2), "Cannot decode", "PNG");
-  assert_refuses (write_png ("plain.png", plain), "too few features", "more detail");
-  assert_refuses (write_png ("wide.png", wide), "16385x1", "Scale it down");
+  assert_refuses (scene_write_png ("plain.png", plain), "too few features", "more detail");
+  assert_refuses (scene_write_png ("wide.png", wide), "16385x1", "Scale it down");
 }
 
 static void
@@ -271,12 +258,12 @@ test_flush_ends_describing (void)
   g_autoptr (TestImage) poster = scene_poster (160, 120, 1);
   g_autoptr (TestImage) image = scene_showing (poster, 48, 32);
   g_autoptr (GstSample) frame = test_image_to_frame (image);
-  g_autoptr (TestRig) rig = rig_finding (CHAIN, write_png ("a.png", poster));
+  g_autoptr (TestRig) rig = rig_finding (CHAIN, scene_write_png ("a.png", poster));
   GstSegment segment;
 
   assert_finds (rig, poster, 0, "a.png");
   g_object_set (
-      test_rig_element (rig, "cvclmatch"), "reference", write_png ("b.png", poster), NULL);
+      test_rig_element (rig, "cvclmatch"), "reference", scene_write_png ("b.png", poster), NULL);
   gst_bus_set_sync_handler (rig->bus, flush_on_news, rig->harness, NULL);
   g_assert_cmpint (gst_harness_push (rig->harness, gst_buffer_ref (gst_sample_get_buffer (frame))),
       ==, GST_FLOW_FLUSHING);

@@ -77,3 +77,16 @@ scene_count_pairs (GstBuffer *output, guint index)
   gst_cvcl_matches_get_pairs (matches, &count);
   return count;
 }
+
+const gchar *
+scene_write_png (const gchar *name, const TestImage *image)
+{
+  g_autoptr (GstSample) frame = test_image_to_frame (image);
+  g_autoptr (GstCaps) caps = gst_caps_new_empty_simple ("image/png");
+  g_autoptr (GstSample) png = gst_video_convert_sample (frame, caps, GST_CLOCK_TIME_NONE, NULL);
+  g_autofree gpointer data = NULL;
+  gsize size;
+
+  gst_buffer_extract_dup (gst_sample_get_buffer (png), 0, G_MAXSIZE, &data, &size);
+  return test_write_file (name, data, (gssize) size);
+}

@@ -1,143 +1,119 @@
 #include "vision/homography/fit.h"
 
-#include <string.h>
-
+#include "vision/homography/repetition.h"
 #include "vision/homography/verdict.h"
 
-#define SEED 1
-#define MAX_SAMPLES 8192
-#define MIN_SAMPLES 64
-/* The accepted risk of never drawing a sample of inliers. */
-#define MISS_CHANCE 1e-3
-/* Links that are sampled and scored, and links that the winner is refined on. */
-#define SEARCHED 512
-#define REFINED 2048
-/* Samples come in turn from all links, the best half, the best quarter, and so on down to this. */
-#define SMALLEST_POOL 10
+/* If most pairs agree, an even sample of this many settles the fit. */
+#define GLANCE 1024
+/* In thresholds: a pair this near to a mapping is a poor inlier, and no sign of another. */
+#define NEAR_MISS 3
 
 typedef struct {
+  CvclRansac *ransac;
+  const GstCvclPair *pairs;
+  guint n_pairs;
+  const CvclFitReference *reference;
+  const CvclFitParams *params;
+  guint fewest; /* inliers */
+} Task;
+
+static gboolean
+is_ambiguous (const Task *task, const CvclMapping *homography)
+{
+  return cvcl_mapping_is_ambiguous (
+      homography, task->pairs, task->n_pairs, task->reference, task->params->threshold);
+}
+
+/* A flat scene, or a camera that only turns, fits a fundamental matrix with any epipole. So do the
+ * mismatches along the rows of a pattern. */
+static gboolean
+shows_depth (const Task *task, const CvclMapping *epipolar, const CvclLinks *links,
+    const CvclLinks *inliers, gdouble threshold)
+{
+  const CvclQuest quest = { GST_CVCL_MODEL_HOMOGRAPHY, CVCL_OFF_PLANE * threshold, .any = TRUE };
+  CvclMapping plane;
+
+  if (!cvcl_ransac_find (task->ransac, &quest, inliers, &plane) ||
+      !cvcl_mapping_has_parallax (epipolar, &plane, links, threshold))
+    return FALSE;
+  plane = cvcl_mapping_in_pixels (&plane, links);
+  return !is_ambiguous (task, &plane);
+}
+
+/* From `count` of the pairs, evenly spread. */
+static gboolean
+fit_some (const Task *task, guint count, CvclMapping *found)
+{
+  const CvclFitReference *reference = task->reference;
+  GstCvclModel model = task->params->model;
+  gboolean epipolar = model == GST_CVCL_MODEL_FUNDAMENTAL;
+  g_auto (CvclLinks) links = cvcl_links_new (task->pairs, task->n_pairs, count, reference->width,
+      reference->height, reference->is_picture ? task->params->max_instances : 1);
+  CvclQuest quest = { model, task->params->threshold / links.frame.unit,
+    .hasty = count < task->n_pairs };
   CvclMapping mapping;
-  gdouble score;
-  guint inliers;
-} Candidate;
 
-static Candidate
-judge (CvclMapping mapping, const CvclLinks *links, gdouble threshold)
-{
-  Candidate candidate = { mapping, 0, 0 };
-  gdouble limit = threshold * threshold;
+  /* A reference larger than the frame is judged as if it were reduced to the frame's size. */
+  if (epipolar)
+    quest.reference_scale =
+        MIN (links.reference.unit, reference->frame_side / 2.0) / links.frame.unit;
+  if (links.count < task->fewest || !cvcl_ransac_find (task->ransac, &quest, &links, &mapping))
+    return FALSE;
 
-  if (!cvcl_mapping_is_plausible (&mapping, &links->reference))
-    return candidate;
-  for (guint i = 0; i < links->count; i++) {
-    gdouble error = cvcl_mapping_squared_error (&mapping, links->at[i]);
-
-    if (error <= limit) {
-      candidate.score += (limit - error) * (limit - error);
-      candidate.inliers++;
-    }
-  }
-  return candidate;
+  g_auto (CvclLinks) inliers = cvcl_mapping_get_inliers (&mapping, &links, quest.threshold);
+  if (inliers.count < task->fewest ||
+      !cvcl_mapping_is_supported (&mapping, model, &links, &inliers, quest.threshold))
+    return FALSE;
+  *found = cvcl_mapping_in_pixels (&mapping, &links);
+  return !epipolar || shows_depth (task, &mapping, &links, &inliers, quest.threshold);
 }
 
-/* A mapping through a few noisy points is right only near them, so it first reaches further. */
-static Candidate
-improve (Candidate rough, GstCvclModel model, const CvclLinks *links, gdouble threshold)
+/* Returns how many it marked. */
+static guint
+mark_inliers (GstCvclPair *pairs, guint n_pairs, CvclMapping mapping, gdouble threshold)
 {
-  static const gdouble reaches[] = { 3, 2, 1.5, 1 };
-  CvclMapping mapping = rough.mapping;
+  guint count = 0;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (reaches); i++)
-    cvcl_mapping_refine (&mapping, model, links, reaches[i] * threshold);
-
-  Candidate refined = judge (mapping, links, threshold);
-  return refined.score > rough.score ? refined : rough;
-}
-
-static void
-draw_sample (guint64 *state, const CvclLinks *links, guint pool, guint size, CvclLink *sample)
-{
-  guint drawn[4];
-
-  for (guint n = 0; n < size;) {
-    gboolean repeated = FALSE;
-
-    /* Knuth's linear congruential generator. Seeding a GRand takes longer than an easy fit. */
-    *state = *state * G_GUINT64_CONSTANT (6364136223846793005) + 1;
-    drawn[n] = (*state >> 32) * pool >> 32;
-    for (guint i = 0; i < n; i++)
-      repeated |= drawn[i] == drawn[n];
-    sample[n] = links->at[drawn[n]];
-    n += !repeated;
+  for (GstCvclPair *pair = pairs; pair < pairs + n_pairs; pair++) {
+    pair->inlier =
+        cvcl_mapping_squared_error (&mapping, cvcl_link_of (pair)) <= threshold * threshold;
+    count += pair->inlier;
   }
-}
-
-static Candidate
-search (const CvclLinks *links, GstCvclModel model, gdouble threshold)
-{
-  guint size = cvcl_model_sample_size (model), pools = g_bit_storage (links->count / SMALLEST_POOL);
-  Candidate best = { .score = 0 };
-  gdouble best_rough = 0, needed = MAX_SAMPLES;
-  guint64 state = SEED;
-
-  for (guint i = 0; i < needed; i++) {
-    CvclLink sample[4];
-    CvclMapping mapping;
-
-    draw_sample (&state, links, links->count >> i % pools, size, sample);
-    if (!cvcl_mapping_through (&mapping, model, sample))
-      continue;
-
-    Candidate candidate = judge (mapping, links, threshold);
-    if (candidate.score <= best_rough)
-      continue;
-    best_rough = candidate.score;
-    candidate = improve (candidate, model, links, threshold);
-    if (candidate.score <= best.score)
-      continue;
-    best = candidate;
-
-    /* Only the samples from all links are counted on. */
-    gdouble clean = pow ((gdouble) best.inliers / (links->count + 1), size);
-    needed = CLAMP (pools * log (MISS_CHANCE) / log1p (-clean), MIN_SAMPLES, MAX_SAMPLES);
-  }
-  return best;
+  return count;
 }
 
 gboolean
-cvcl_fit (GstCvclPair *pairs, guint n_pairs, gint width, gint height, const CvclFitParams *params,
-    gdouble homography[9])
+cvcl_fit (CvclRansac *ransac, GstCvclPair *pairs, guint n_pairs, const CvclFitReference *reference,
+    const CvclFitParams *params, CvclMapping *found)
 {
-  GstCvclModel model = params->model;
-  guint fewest = MAX (params->min_inliers, cvcl_model_sample_size (model) + 1);
+  const Task task = { ransac, pairs, n_pairs, reference, params,
+    MAX (params->min_inliers, cvcl_model_sample_size (params->model) + 1) };
 
-  if (model == GST_CVCL_MODEL_NONE || n_pairs < fewest)
+  if (params->model == GST_CVCL_MODEL_NONE || n_pairs < task.fewest ||
+      !((n_pairs > 2 * GLANCE && fit_some (&task, GLANCE, found)) ||
+          fit_some (&task, n_pairs, found)))
     return FALSE;
+  if (2 * mark_inliers (pairs, n_pairs, *found, params->threshold) > n_pairs ||
+      params->model == GST_CVCL_MODEL_FUNDAMENTAL || !is_ambiguous (&task, found))
+    return TRUE;
+  for (guint i = 0; i < n_pairs; i++)
+    pairs[i].inlier = FALSE;
+  return FALSE;
+}
 
-  g_auto (CvclLinks) links = cvcl_links_new (pairs, n_pairs, width, height);
-  if (links.count < fewest)
-    return FALSE;
+guint
+cvcl_fit_keep_others (GstCvclPair *pairs, guint n_pairs, const CvclFitReference *reference,
+    const CvclFitParams *params, const CvclMapping *found)
+{
+  gdouble near = NEAR_MISS * params->threshold;
+  /* What lies within a picture's outline is that copy, however much it is bent. */
+  gboolean outlined = reference->is_picture && params->model != GST_CVCL_MODEL_FUNDAMENTAL;
+  guint kept = 0;
 
-  gdouble threshold = params->threshold / links.frame.unit;
-  g_auto (CvclLinks) searched = cvcl_links_thin (&links, SEARCHED, SEARCHED / 2);
-  Candidate best = search (&searched, model, threshold);
-  if (best.inliers == 0)
-    return FALSE;
-
-  g_auto (CvclLinks) refined = cvcl_links_thin (&links, REFINED, SEARCHED / 2);
-  for (gint step = 0; step < 3; step++)
-    cvcl_mapping_refine (&best.mapping, model, &refined, threshold);
-  if (!cvcl_mapping_is_plausible (&best.mapping, &links.reference) ||
-      !cvcl_mapping_is_supported (&best.mapping, model, &links, threshold, fewest))
-    return FALSE;
-
-  CvclMapping mapping = cvcl_mapping_in_pixels (&best.mapping, &links);
-  for (GstCvclPair *pair = pairs; pair < pairs + n_pairs; pair++) {
-    CvclLink link = { pair->reference_x, pair->reference_y, pair->x, pair->y };
-
-    pair->inlier =
-        cvcl_mapping_squared_error (&mapping, link) <= params->threshold * params->threshold;
-  }
-  memcpy (homography, mapping.h, sizeof mapping.h);
-  return TRUE;
+  for (const GstCvclPair *pair = pairs; pair < pairs + n_pairs; pair++)
+    if (cvcl_mapping_squared_error (found, cvcl_link_of (pair)) > near * near &&
+        !(outlined &&
+            cvcl_mapping_covers (found, reference->width, reference->height, pair->x, pair->y)))
+      pairs[kept++] = *pair;
+  return kept;
 }

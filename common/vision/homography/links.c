@@ -15,15 +15,15 @@ box_new (gdouble left, gdouble top, gdouble width, gdouble height)
 }
 
 static CvclBox
-box_around (const GstCvclPair *pairs, guint n_pairs)
+box_around (const CvclLink *links, guint count)
 {
-  gfloat left = pairs->x, right = left, top = pairs->y, bottom = top;
+  gfloat left = links->x, right = left, top = links->y, bottom = top;
 
-  for (guint i = 1; i < n_pairs; i++) {
-    left = MIN (left, pairs[i].x);
-    right = MAX (right, pairs[i].x);
-    top = MIN (top, pairs[i].y);
-    bottom = MAX (bottom, pairs[i].y);
+  for (guint i = 1; i < count; i++) {
+    left = MIN (left, links[i].x);
+    right = MAX (right, links[i].x);
+    top = MIN (top, links[i].y);
+    bottom = MAX (bottom, links[i].y);
   }
   return box_new (left - 0.5, top - 0.5, (gdouble) right - left + 1, (gdouble) bottom - top + 1);
 }
@@ -36,74 +36,97 @@ level_of (const GstCvclPair *pair, gdouble scale)
   return level < LEVELS - 1 ? (guint) level : LEVELS - 1;
 }
 
-static guint *
-order_by_distance (const GstCvclPair *pairs, guint n_pairs)
+/* `count` of the pairs, evenly spread, in pixels. */
+static CvclLink *
+order_by_distance (const GstCvclPair *pairs, guint n_pairs, guint count)
 {
-  guint *order = g_new0 (guint, n_pairs), starts[LEVELS + 1] = { 0 };
+  CvclLink *links = g_new0 (CvclLink, count);
+  guint starts[LEVELS + 1] = { 0 };
+  guint64 step = ((guint64) n_pairs << 32) / count; /* with 32 bits of fraction */
   gdouble farthest = G_MINFLOAT;
 
-  for (guint i = 0; i < n_pairs; i++)
-    farthest = MAX (farthest, pairs[i].distance);
+  for (guint i = 0; i < count; i++)
+    farthest = MAX (farthest, pairs[i * step >> 32].distance);
 
   gdouble scale = LEVELS / farthest;
-  for (guint i = 0; i < n_pairs; i++)
-    starts[level_of (&pairs[i], scale) + 1]++;
+  for (guint i = 0; i < count; i++)
+    starts[level_of (&pairs[i * step >> 32], scale) + 1]++;
   for (guint level = 0; level < LEVELS; level++)
     starts[level + 1] += starts[level];
-  for (guint i = 0; i < n_pairs; i++)
-    order[starts[level_of (&pairs[i], scale)]++] = i;
-  return order;
+  for (guint i = 0; i < count; i++) {
+    const GstCvclPair *pair = &pairs[i * step >> 32];
+
+    links[starts[level_of (pair, scale)]++] = cvcl_link_of (pair);
+  }
+  return links;
 }
 
-/* A position's bits, inverted so that no finite one is 0. */
-static guint64
-position_key (gfloat x, gfloat y)
+/* An open-addressed table of positions. It is asked twice for each link of each frame, where a
+ * GHashTable would cost more than the fit. */
+typedef struct {
+  guint32 x, y; /* their bits */
+  guint32 uses; /* 0 in an empty slot */
+} Slot;
+
+/* The position's count of uses, in its slot or in the empty one where it belongs. */
+static inline guint32 *
+find_uses (Slot *slots, guint bits, gfloat x, gfloat y)
 {
-  const gfloat both[2] = { x, y };
-  guint64 key;
+  guint32 key[2];
 
-  memcpy (&key, both, sizeof key);
-  return ~key;
-}
+  memcpy (key, (const gfloat[2]){ x, y }, sizeof key);
 
-/* The slot of an open-addressed set that holds the key, or the empty one where it belongs. This
- * runs twice for each pair of each frame, where a GHashTable would cost more than the fit. */
-static guint64 *
-find_slot (guint64 *slots, guint bits, guint64 key)
-{
-  gsize at = (key * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15)) >> (64 - bits);
-
-  while (slots[at] && slots[at] != key)
+  gsize at =
+      (((guint64) key[0] << 32 | key[1]) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15)) >> (64 - bits);
+  while (slots[at].uses && (slots[at].x != key[0] || slots[at].y != key[1]))
     at = (at + 1) & (((gsize) 1 << bits) - 1);
-  return &slots[at];
+  slots[at].x = key[0];
+  slots[at].y = key[1];
+  return &slots[at].uses;
+}
+
+static void
+limit_uses (CvclLinks *self, guint uses)
+{
+  guint bits = g_bit_storage (self->count + self->count / 2), kept = 0;
+  g_autofree Slot *slots = g_new0 (Slot, (gsize) 2 << bits);
+
+  for (const CvclLink *link = self->at; link < self->at + self->count; link++) {
+    guint32 *in_frame = find_uses (slots, bits, link->x, link->y);
+    guint32 *in_reference = find_uses (slots + ((gsize) 1 << bits), bits, link->u, link->v);
+
+    if (*in_frame > 0 || *in_reference >= uses)
+      continue;
+    ++*in_frame;
+    ++*in_reference;
+    self->at[kept++] = *link;
+  }
+  self->count = kept;
+  self->uses = uses;
 }
 
 CvclLinks
-cvcl_links_new (const GstCvclPair *pairs, guint n_pairs, gint width, gint height)
+cvcl_links_new (
+    const GstCvclPair *pairs, guint n_pairs, guint count, gint width, gint height, guint uses)
 {
-  CvclBox from = box_new (-0.5, -0.5, width, height), to = box_around (pairs, n_pairs);
-  CvclLinks self = { g_new (CvclLink, n_pairs), 0, from, to };
+  CvclLink *at = order_by_distance (pairs, n_pairs, count);
+  CvclBox from = box_new (-0.5, -0.5, width, height), to = box_around (at, count);
+  CvclLinks self = { at, count, from, to, 0 };
   gdouble from_scale = 1 / from.unit, to_scale = 1 / to.unit;
-  guint bits = g_bit_storage (n_pairs + n_pairs / 2);
-  g_autofree guint64 *taken = g_new0 (guint64, (gsize) 2 << bits);
-  g_autofree guint *order = order_by_distance (pairs, n_pairs);
 
-  for (guint i = 0; i < n_pairs; i++) {
-    const GstCvclPair *pair = &pairs[order[i]];
-    guint64 here = position_key (pair->x, pair->y);
-    guint64 there = position_key (pair->reference_x, pair->reference_y);
-    guint64 *in_frame = find_slot (taken, bits, here);
-    guint64 *in_reference = find_slot (taken + ((gsize) 1 << bits), bits, there);
-
-    if (*in_frame || *in_reference)
-      continue;
-    *in_frame = here;
-    *in_reference = there;
-    self.at[self.count++] = (CvclLink){ (pair->reference_x - from.centre_x) * from_scale,
-      (pair->reference_y - from.centre_y) * from_scale, (pair->x - to.centre_x) * to_scale,
-      (pair->y - to.centre_y) * to_scale };
-  }
+  limit_uses (&self, uses);
+  for (CvclLink *link = at; link < at + self.count; link++)
+    *link =
+        (CvclLink){ (link->u - from.centre_x) * from_scale, (link->v - from.centre_y) * from_scale,
+          (link->x - to.centre_x) * to_scale, (link->y - to.centre_y) * to_scale };
   return self;
+}
+
+void
+cvcl_links_make_unique (CvclLinks *self)
+{
+  if (self->uses > 1)
+    limit_uses (self, 1);
 }
 
 CvclLinks

@@ -1,1 +1,10 @@
-internal_sources += files('fit.c', 'links.c', 'model.c', 'verdict.c')
+internal_sources += files(
+  'epipolar.c',
+  'fit.c',
+  'links.c',
+  'model.c',
+  'ransac.c',
+  'repetition.c',
+  'system.c',
+  'verdict.c',
+)

@@ -1,80 +1,22 @@
 #include "vision/homography/model.h"
 
+#include "vision/homography/epipolar.h"
+#include "vision/homography/system.h"
+
 /* A homography's free elements. */
 #define N 8
-
-typedef struct {
-  gdouble x, y, w;
-} Line;
-
-/* At a point, its value is twice the signed area of the triangle with the two that it joins. */
-static Line
-line_through (gdouble x1, gdouble y1, gdouble x2, gdouble y2)
-{
-  return (Line){ y1 - y2, x2 - x1, x1 * y2 - x2 * y1 };
-}
-
-static gdouble
-line_at (Line line, gdouble x, gdouble y)
-{
-  return line.x * x + line.y * y + line.w;
-}
-
-/* Any sum over a triangle's corners of (frame point) x (opposite side in the reference) maps corner
- * onto corner. Equal weights make it affine; a fourth link fixes the weights of a homography. */
-gboolean
-cvcl_mapping_through (CvclMapping *self, GstCvclModel model, const CvclLink *sample)
-{
-  CvclLink a = sample[0], b = sample[1];
-  /* A similarity is the affine map that also keeps a right angle. */
-  CvclLink square = { a.u - (b.v - a.v), a.v + (b.u - a.u), a.x - (b.y - a.y), a.y + (b.x - a.x) };
-  const CvclLink corners[3] = { a, b, model == GST_CVCL_MODEL_SIMILARITY ? square : sample[2] };
-  gdouble h[9] = { 0 };
-
-  for (gint i = 0; i < 3; i++) {
-    CvclLink p = corners[(i + 1) % 3], q = corners[(i + 2) % 3];
-    CvclLink probe = model == GST_CVCL_MODEL_HOMOGRAPHY ? sample[3] : corners[i];
-    Line side = line_through (p.u, p.v, q.u, q.v);
-    gdouble before = line_at (side, probe.u, probe.v);
-    gdouble after = line_at (line_through (p.x, p.y, q.x, q.y), probe.x, probe.y);
-
-    if (!(before * after > 0))
-      return FALSE;
-
-    gdouble weight = model == GST_CVCL_MODEL_HOMOGRAPHY ? after / before : 1;
-    const gdouble target[3] = { weight * corners[i].x, weight * corners[i].y, weight };
-    for (gint row = 0; row < 3; row++) {
-      h[3 * row] += target[row] * side.x;
-      h[3 * row + 1] += target[row] * side.y;
-      h[3 * row + 2] += target[row] * side.w;
-    }
-  }
-  if (model != GST_CVCL_MODEL_HOMOGRAPHY)
-    h[6] = h[7] = 0;
-  if (model == GST_CVCL_MODEL_SIMILARITY) {
-    h[4] = h[0];
-    h[1] = -h[3];
-  }
-  for (gint i = 0; i < 9; i++)
-    self->h[i] = h[i] / h[8];
-  return h[8] != 0;
-}
-
-/* Normal equations, with the right-hand side as the last column. */
-typedef struct {
-  gdouble at[N][N + 1];
-} System;
+#define RIGHT CVCL_SYSTEM_SIZE
 
 /* With p = (u, v, 1) / w, the mapped point (x, y) has the derivatives (p, 0, -x p) and
  * (0, p, -y p), so every block of the equations is a weighted sum of p p'. */
-static System
+static CvclSystem
 linearise (const CvclMapping *mapping, const CvclLinks *links, gdouble reach)
 {
   static const gint product_of[3][3] = { { 0, 1, 2 }, { 1, 3, 4 }, { 2, 4, 5 } };
   static const gint factor_of[3][3] = { { 0, -1, 1 }, { -1, 0, 2 }, { 1, 2, 3 } };
   const gdouble *h = mapping->h;
   gdouble moments[4][6] = { { 0 } }, pull[3][3] = { { 0 } }, per_square = 1 / (reach * reach);
-  System system;
+  CvclSystem system;
 
   for (const CvclLink *link = links->at; link < links->at + links->count; link++) {
     gdouble inverse = 1 / (h[6] * link->u + h[7] * link->v + 1);
@@ -91,10 +33,14 @@ linearise (const CvclMapping *mapping, const CvclLinks *links, gdouble reach)
     const gdouble errors[3] = { weight * dx, weight * dy, -weight * (x * dx + y * dy) };
     const gdouble products[6] = { p[0] * p[0], p[0] * p[1], p[0] * p[2], p[1] * p[1], p[1] * p[2],
       p[2] * p[2] };
+#pragma GCC unroll 4
     for (gint i = 0; i < 4; i++)
+#pragma GCC unroll 6
       for (gint j = 0; j < 6; j++)
         moments[i][j] += factors[i] * products[j];
+#pragma GCC unroll 3
     for (gint i = 0; i < 3; i++)
+#pragma GCC unroll 3
       for (gint j = 0; j < 3; j++)
         pull[i][j] += errors[i] * p[j];
   }
@@ -105,34 +51,17 @@ linearise (const CvclMapping *mapping, const CvclLinks *links, gdouble reach)
 
       system.at[i][j] = factor < 0 ? 0 : moments[factor][product_of[i % 3][j % 3]];
     }
-    system.at[i][N] = pull[i / 3][i % 3];
+    system.at[i][RIGHT] = pull[i / 3][i % 3];
   }
   return system;
 }
 
-/* Gauss-Jordan on the first n unknowns, which need no pivoting if they are determined at all. */
-static gboolean
-solve (System *system, gint n)
-{
-  gdouble tiny = 1e-13 * (system->at[0][0] + system->at[2][2]);
-
-  for (gint i = 0; i < n; i++) {
-    gdouble pivot = system->at[i][i];
-
-    if (!(pivot > tiny))
-      return FALSE;
-    for (gint j = i; j <= N; j++)
-      system->at[i][j] /= pivot;
-    for (gint row = 0; row < n; row++)
-      for (gint j = N; row != i && j >= i; j--)
-        system->at[row][j] -= system->at[row][i] * system->at[i][j];
-  }
-  return TRUE;
-}
-
-void
+gdouble
 cvcl_mapping_refine (CvclMapping *self, GstCvclModel model, const CvclLinks *links, gdouble reach)
 {
+  if (model == GST_CVCL_MODEL_FUNDAMENTAL)
+    return cvcl_epipolar_refine (self, links, reach);
+
   /* Element i moves by sign[i] times unknown[i]. A model has the first 2 * sample size unknowns. */
   static const struct {
     gint unknown[N], sign[N];
@@ -142,23 +71,30 @@ cvcl_mapping_refine (CvclMapping *self, GstCvclModel model, const CvclLinks *lin
       model == GST_CVCL_MODEL_SIMILARITY ? similarity.unknown : unconstrained.unknown;
   const gint *sign = model == GST_CVCL_MODEL_SIMILARITY ? similarity.sign : unconstrained.sign;
   gint n = 2 * (gint) cvcl_model_sample_size (model);
-  System full = linearise (self, links, reach), system = { { { 0 } } };
+  CvclSystem full = linearise (self, links, reach), system = { { { 0 } } };
+  gdouble change = 0;
 
   for (gint i = 0; i < N; i++) {
     for (gint j = 0; j < N; j++)
       system.at[unknown[i]][unknown[j]] += sign[i] * sign[j] * full.at[i][j];
-    system.at[unknown[i]][N] += sign[i] * full.at[i][N];
+    system.at[unknown[i]][RIGHT] += sign[i] * full.at[i][RIGHT];
   }
-  if (!solve (&system, n))
-    return;
+  if (!cvcl_system_solve (&system, n))
+    return 0;
   for (gint i = 0; i < N; i++)
     if (unknown[i] < n)
-      self->h[i] += sign[i] * system.at[unknown[i]][N];
+      self->h[i] += sign[i] * system.at[unknown[i]][RIGHT];
+  for (gint i = 0; i < n; i++)
+    change = MAX (change, fabs (system.at[i][RIGHT]));
+  return change;
 }
 
 CvclMapping
 cvcl_mapping_in_pixels (const CvclMapping *self, const CvclLinks *links)
 {
+  if (self->reference_scale > 0)
+    return cvcl_epipolar_in_pixels (self, links);
+
   const CvclBox *from = &links->reference, *to = &links->frame;
   CvclMapping pixels = *self;
   gdouble *h = pixels.h;
@@ -175,4 +111,17 @@ cvcl_mapping_in_pixels (const CvclMapping *self, const CvclLinks *links)
   for (gint i = 0; i < 9; i++)
     h[i] /= h[8];
   return pixels;
+}
+
+gboolean
+cvcl_mapping_covers (const CvclMapping *self, gint width, gint height, gdouble x, gdouble y)
+{
+  const gdouble *h = self->h;
+  /* The two lines of the reference that map onto this column and this row, and where they meet. */
+  const gdouble a[3] = { h[0] - x * h[6], h[1] - x * h[7], h[2] - x * h[8] };
+  const gdouble b[3] = { h[3] - y * h[6], h[4] - y * h[7], h[5] - y * h[8] };
+  gdouble w = a[0] * b[1] - a[1] * b[0];
+  gdouble u = (a[1] * b[2] - a[2] * b[1]) / w, v = (a[2] * b[0] - a[0] * b[2]) / w;
+
+  return u >= -0.5 && u <= width - 0.5 && v >= -0.5 && v <= height - 0.5;
 }

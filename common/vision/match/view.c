@@ -43,34 +43,80 @@ cvcl_view_set (CvclView *self, CvclBatch *batch, GstCvclFeatures *features, GErr
 }
 
 static const GstCvclPoint *
-point_of (const CvclView *view, guint index)
+points_of (const CvclView *view)
 {
-  return (const GstCvclPoint *) g_bytes_get_data (view->points, NULL) + index;
+  return view->points ? g_bytes_get_data (view->points, NULL) : NULL;
 }
 
-GstCvclMatches *
+static GstCvclPair *
+make_pairs (const CvclMatchList *list, const GstCvclPoint *here, const GstCvclPoint *there)
+{
+  GstCvclPair *pairs = g_new (GstCvclPair, list->count);
+
+  for (gsize i = 0; i < list->count; i++) {
+    GstCvclNeighbor match = list->matches[i];
+
+    pairs[i] = (GstCvclPair){ match.query, match.train, here[match.query].x, here[match.query].y,
+      there[match.train].x, there[match.train].y, match.distance, FALSE, 0 };
+  }
+  return pairs;
+}
+
+/* Takes the pairs. */
+static GstCvclMatches *
+make_result (GstCvclPair *pairs, gsize n_pairs, const CvclFitReference *reference,
+    const gchar *name, const CvclComparison *how, const CvclMapping *found)
+{
+  g_autoptr (GBytes) bytes = g_bytes_new_take (pairs, n_pairs * sizeof *pairs);
+
+  return gst_cvcl_matches_new (how->features_index, name, reference->width, reference->height,
+      bytes, how->fit.model, found ? found->h : NULL);
+}
+
+/* `found` is the mapping of the one result so far. */
+static void
+add_instances (GPtrArray *results, const CvclFitReference *reference, const gchar *name,
+    const CvclComparison *how, CvclMapping found)
+{
+  guint count;
+  const GstCvclPair *all = gst_cvcl_matches_get_pairs (results->pdata[0], &count);
+  g_autofree GstCvclPair *rest = g_memdup2 (all, count * sizeof *all);
+
+  while (results->len < how->fit.max_instances) {
+    count = cvcl_fit_keep_others (rest, count, reference, &how->fit, &found);
+    if (!cvcl_fit (how->ransac, rest, count, reference, &how->fit, &found))
+      return;
+
+    GstCvclPair *inliers = g_new (GstCvclPair, count);
+    guint n_inliers = 0;
+    for (guint i = 0; i < count; i++)
+      if (rest[i].inlier)
+        inliers[n_inliers++] = rest[i];
+    g_ptr_array_add (results,
+        make_result (
+            g_renew (GstCvclPair, inliers, n_inliers), n_inliers, reference, name, how, &found));
+  }
+}
+
+GPtrArray *
 cvcl_view_compare (const CvclView *frame, const CvclView *reference, const gchar *name,
     const CvclComparison *how, GError **error)
 {
+  const CvclFitReference about = { reference->width, reference->height, points_of (reference),
+    reference->rows.count, name != NULL, MAX (frame->width, frame->height) };
+  g_autoptr (GPtrArray) results =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) gst_cvcl_matches_unref);
   g_auto (CvclMatchList) list = { 0 };
-  gdouble homography[9];
+  CvclMapping mapping;
 
   if (!cvcl_matcher_match (how->matcher, &frame->rows, &reference->rows, &how->rule, &list, error))
     return NULL;
 
-  GstCvclPair *pairs = g_new (GstCvclPair, list.count);
-  for (gsize i = 0; i < list.count; i++) {
-    GstCvclNeighbor match = list.matches[i];
-    const GstCvclPoint *here = point_of (frame, match.query);
-    const GstCvclPoint *there = point_of (reference, match.train);
-
-    pairs[i] = (GstCvclPair){ match.query, match.train, here->x, here->y, there->x, there->y,
-      match.distance, FALSE, 0 };
-  }
-
-  gboolean found =
-      cvcl_fit (pairs, list.count, reference->width, reference->height, &how->fit, homography);
-  g_autoptr (GBytes) bytes = g_bytes_new_take (pairs, list.count * sizeof *pairs);
-  return gst_cvcl_matches_new (how->features_index, name, reference->width, reference->height,
-      bytes, how->fit.model, found ? homography : NULL);
+  GstCvclPair *pairs = make_pairs (&list, points_of (frame), about.points);
+  gboolean found = cvcl_fit (how->ransac, pairs, list.count, &about, &how->fit, &mapping);
+  g_ptr_array_add (
+      results, make_result (pairs, list.count, &about, name, how, found ? &mapping : NULL));
+  if (found && how->fit.max_instances > 1)
+    add_instances (results, &about, name, how, mapping);
+  return cvcl_batch_flush (how->batch, error) ? g_steal_pointer (&results) : NULL;
 }

@@ -25,12 +25,16 @@ gboolean cvcl_view_set_copy (
 void cvcl_view_clear (CvclView *self);
 
 typedef struct {
+  CvclBatch *batch;
   CvclMatcher *matcher;
+  CvclRansac *ransac;
   CvclMatchRule rule;
   CvclFitParams fit;
   guint features_index;
 } CvclComparison;
 
-/* Matches the frame's points to the reference's, and fits a mapping. `name` is nullable. */
-GstCvclMatches *cvcl_view_compare (const CvclView *frame, const CvclView *reference,
-    const gchar *name, const CvclComparison *how, GError **error);
+/* Matches the frame's points to the reference's, and fits mappings. `name` is NULL for the previous
+ * frame. The first GstCvclMatches has all the pairs; any more are further instances, with their
+ * inliers alone. */
+GPtrArray *cvcl_view_compare (const CvclView *frame, const CvclView *reference, const gchar *name,
+    const CvclComparison *how, GError **error);

@@ -1,0 +1,1 @@
+kernel_programs += ['homography/ransac.cl']
