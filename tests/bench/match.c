@@ -1,7 +1,9 @@
 /* Rows for the matcher and cvclmatch. */
 #include "peer/match.h"
 #include "bench/bench.h"
+#include "cl/context.h"
 #include "gstcvclmatcher.h"
+#include "peer/opencv.h"
 
 #define PROFILED_RUNS 3
 
@@ -37,54 +39,99 @@ in_type (GBytes *bytes, GstCvclDescriptorType type)
   return g_bytes_new_take (floats, count * sizeof *floats);
 }
 
-static GstCvclMatcher *
-loaded_matcher (GstCvclContext *context, const Case *test, GBytes *query, GBytes *train)
-{
-  g_autoptr (GBytes) query_rows = in_type (query, test->type);
-  g_autoptr (GBytes) train_rows = in_type (train, test->type);
-  g_autoptr (GError) error = NULL;
-  GstCvclMatcher *matcher =
-      gst_cvcl_matcher_new (context, test->type, test->length, test->norm, &error);
-
-  if (!matcher || !gst_cvcl_matcher_set_query (matcher, query_rows, &error) ||
-      !gst_cvcl_matcher_set_train (matcher, train_rows, &error))
-    g_error ("%s", error->message);
-  return matcher;
-}
+typedef struct {
+  GBytes *query, *train; /* in the case's type */
+  GstCvclMatcher *matcher;
+  PeerMatcher *peer;
+  PeerMatchWay way; /* on the CPU */
+} Run;
 
 static void
-find_two (gpointer matcher)
+find_two (gpointer data)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (GBytes) found = gst_cvcl_matcher_match_knn (matcher, 2, &error);
+  g_autoptr (GBytes) found = gst_cvcl_matcher_match_knn (((Run *) data)->matcher, 2, &error);
 
   g_assert_no_error (error);
 }
 
 static void
-peer_on_cpu (gpointer peer)
+upload_and_find_two (gpointer data)
 {
-  peer_matcher_knn (peer, 2, FALSE);
+  Run *run = data;
+  g_autoptr (GError) error = NULL;
+
+  if (!gst_cvcl_matcher_set_query (run->matcher, run->query, &error) ||
+      !gst_cvcl_matcher_set_train (run->matcher, run->train, &error))
+    g_error ("%s", error->message);
+  find_two (run);
 }
 
 static void
-peer_on_opencl (gpointer peer)
+peer_on_cpu (gpointer run)
 {
-  peer_matcher_knn (peer, 2, TRUE);
+  peer_matcher_knn (((Run *) run)->peer, 2, ((Run *) run)->way);
 }
 
 static void
-profile (const Case *test, GBytes *query, GBytes *train)
+peer_on_opencl (gpointer run)
+{
+  peer_matcher_knn (((Run *) run)->peer, 2, PEER_MATCH_OPENCL);
+}
+
+static void
+peer_uploading (gpointer run)
+{
+  peer_matcher_knn (((Run *) run)->peer, 2, PEER_MATCH_OPENCL_UPLOAD);
+}
+
+static GstCvclMatcher *
+matcher_for (GstCvclContext *context, const Case *test)
+{
+  g_autoptr (GError) error = NULL;
+  GstCvclMatcher *matcher =
+      gst_cvcl_matcher_new (context, test->type, test->length, test->norm, &error);
+
+  g_assert_no_error (error);
+  return matcher;
+}
+
+static void
+profile (const Case *test, Run run)
 {
   g_autoptr (GstCvclContext) context = bench_profiling_context ();
-  g_autoptr (GstCvclMatcher) matcher = loaded_matcher (context, test, query, train);
+  g_autoptr (GstCvclMatcher) matcher = matcher_for (context, test);
 
-  find_two (matcher);
+  run.matcher = matcher;
+  upload_and_find_two (&run);
   bench_report_kernels (context, 0);
-  for (gint run = 0; run < PROFILED_RUNS; run++)
-    find_two (matcher);
+  for (gint i = 0; i < PROFILED_RUNS; i++)
+    find_two (&run);
   bench_report_kernels (context, PROFILED_RUNS);
   bench_report ("device memory", (gdouble) test_stat (context, "peak-memory") / 1e6, "MB");
+}
+
+/* OpenCV may take bytes in whichever type it is faster on. */
+static void
+compare (const Case *test, Run run, gdouble ours, gdouble ours_uploading)
+{
+  const CvclDevice *device = &test_context ()->device;
+  gboolean bits = test->norm == GST_CVCL_NORM_HAMMING;
+  gboolean bytes = test->type == GST_CVCL_DESCRIPTOR_TYPE_UINT8;
+
+  run.way = bits ? PEER_MATCH_BYTES : PEER_MATCH_FLOATS;
+  if (bytes && !bits) {
+    gdouble on_floats = bench_time ("OpenCV CPU on float32", NULL, peer_on_cpu, &run);
+
+    run.way = PEER_MATCH_BYTES;
+    if (bench_time ("OpenCV CPU on uint8", NULL, peer_on_cpu, &run) > on_floats)
+      run.way = PEER_MATCH_FLOATS;
+  }
+  bench_peer (ours, peer_on_cpu, bits ? NULL : peer_on_opencl, &run);
+  if (bytes && !bits && (device->type & CL_DEVICE_TYPE_GPU) && peer_use_opencl (device->name))
+    bench_report ("speed-up over OpenCV OpenCL, with upload",
+        bench_time ("OpenCV OpenCL, with upload", NULL, peer_uploading, &run) / ours_uploading,
+        "x");
 }
 
 static void
@@ -97,17 +144,22 @@ run_case (const Case *test)
   if (!bench_begin_row (test->row, what))
     return;
 
-  g_autoptr (GBytes) query = random_rows (test, 1);
-  g_autoptr (GBytes) train = random_rows (test, 2);
-  g_autoptr (GstCvclMatcher) matcher = loaded_matcher (test_context (), test, query, train);
-  gdouble ours = bench_time ("cvcl", NULL, find_two, matcher);
+  g_autoptr (GBytes) query = random_rows (test, 1), train = random_rows (test, 2);
+  g_autoptr (GBytes) typed_query = in_type (query, test->type);
+  g_autoptr (GBytes) typed_train = in_type (train, test->type);
+  g_autoptr (GstCvclMatcher) matcher = matcher_for (test_context (), test);
+  Run run = { typed_query, typed_train, matcher, NULL, PEER_MATCH_BYTES };
+  /* Both sets, from ordinary memory. */
+  gdouble uploading = bench_time ("cvcl, with upload", NULL, upload_and_find_two, &run);
+  gdouble ours = bench_time ("cvcl", NULL, find_two, &run);
 
   if (!bench_options.no_kernels)
-    profile (test, query, train);
-  if (test->with_peer) {
+    profile (test, run);
+  if (test->with_peer && !bench_options.no_peers) {
     g_autoptr (PeerMatcher) peer = peer_matcher_new (query, train, test->length, test->norm);
 
-    bench_peer (ours, peer_on_cpu, test->norm == GST_CVCL_NORM_L2 ? peer_on_opencl : NULL, peer);
+    run.peer = peer;
+    compare (test, run, ours, uploading);
   }
 }
 

@@ -2,32 +2,29 @@
 
 #include <opencv2/features2d.hpp>
 
+/* The queries, then the train rows. */
 struct PeerMatcher {
   int norm;
-  cv::Mat query, train;
-  cv::UMat uploaded_query, uploaded_train;
+  cv::Mat bytes[2], floats[2];
+  cv::UMat device_bytes[2], device_floats[2];
 };
-
-static cv::Mat
-to_matrix (GBytes *bytes, guint length, int type)
-{
-  gsize size;
-  gpointer data = const_cast<gpointer> (g_bytes_get_data (bytes, &size));
-  cv::Mat rows;
-
-  cv::Mat (static_cast<int> (size / length), static_cast<int> (length), CV_8UC1, data)
-      .convertTo (rows, type);
-  return rows;
-}
 
 PeerMatcher *
 peer_matcher_new (GBytes *query, GBytes *train, guint length, GstCvclNorm norm)
 {
   const int norms[] = { 0, cv::NORM_L1, cv::NORM_L2, cv::NORM_HAMMING };
-  const int type = norm == GST_CVCL_NORM_HAMMING ? CV_8UC1 : CV_32FC1;
+  PeerMatcher *self = new PeerMatcher ();
 
-  return new PeerMatcher{ norms[norm], to_matrix (query, length, type),
-    to_matrix (train, length, type), cv::UMat (), cv::UMat () };
+  self->norm = norms[norm];
+  for (int i = 0; i < 2; i++) {
+    gsize size;
+    gpointer data = const_cast<gpointer> (g_bytes_get_data (i ? train : query, &size));
+
+    cv::Mat (static_cast<int> (size / length), static_cast<int> (length), CV_8UC1, data)
+        .copyTo (self->bytes[i]);
+    self->bytes[i].convertTo (self->floats[i], CV_32F);
+  }
+  return self;
 }
 
 void
@@ -37,18 +34,21 @@ peer_matcher_free (PeerMatcher *self)
 }
 
 void
-peer_matcher_knn (PeerMatcher *self, gint k, gboolean opencl)
+peer_matcher_knn (PeerMatcher *self, gint k, PeerMatchWay way)
 {
   const cv::BFMatcher matcher (self->norm);
   std::vector<std::vector<cv::DMatch>> found;
 
-  if (!opencl) {
-    matcher.knnMatch (self->query, self->train, found, k);
+  if (way == PEER_MATCH_BYTES || way == PEER_MATCH_FLOATS) {
+    const cv::Mat *rows = way == PEER_MATCH_BYTES ? self->bytes : self->floats;
+
+    matcher.knnMatch (rows[0], rows[1], found, k);
     return;
   }
-  if (self->uploaded_query.empty ()) {
-    self->query.copyTo (self->uploaded_query);
-    self->train.copyTo (self->uploaded_train);
-  }
-  matcher.knnMatch (self->uploaded_query, self->uploaded_train, found, k);
+  for (int i = 0; i < 2; i++)
+    if (way == PEER_MATCH_OPENCL_UPLOAD || self->device_floats[i].empty ()) {
+      self->bytes[i].copyTo (self->device_bytes[i]);
+      self->device_bytes[i].convertTo (self->device_floats[i], CV_32F);
+    }
+  matcher.knnMatch (self->device_floats[0], self->device_floats[1], found, k);
 }

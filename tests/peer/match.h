@@ -7,13 +7,19 @@ G_BEGIN_DECLS
 
 typedef struct PeerMatcher PeerMatcher;
 
-/* Copies the rows, as float32: OpenCV is fastest on those, and its OpenCL path takes no others.
- * For Hamming they stay bytes. */
+/* Copies rows of bytes. */
 PeerMatcher *peer_matcher_new (GBytes *query, GBytes *train, guint length, GstCvclNorm norm);
 void peer_matcher_free (PeerMatcher *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (PeerMatcher, peer_matcher_free)
 
-/* knnMatch. The OpenCL path keeps both sets on the device. */
-void peer_matcher_knn (PeerMatcher *self, gint k, gboolean opencl);
+typedef enum {
+  PEER_MATCH_BYTES,
+  PEER_MATCH_FLOATS, /* converted beforehand */
+  PEER_MATCH_OPENCL, /* on floats, as it takes nothing else, that are on the device */
+  PEER_MATCH_OPENCL_UPLOAD, /* the same, after uploading the bytes and converting them there */
+} PeerMatchWay;
+
+/* knnMatch. */
+void peer_matcher_knn (PeerMatcher *self, gint k, PeerMatchWay way);
 
 G_END_DECLS

@@ -7,7 +7,7 @@ endif
 
 cpp = meson.get_compiler('cpp')
 opencv_deps = []
-foreach module : ['core', 'imgproc', 'objdetect', 'features2d', 'video', 'calib3d']
+foreach module : ['core', 'imgproc', 'objdetect', 'features2d', 'video']
   opencv_deps += cpp.find_library('opencv_' + module, required: get_option('tests'), disabler: true)
 endforeach
 
