@@ -6,6 +6,7 @@
 #include "gstcvcldetector.h"
 #include "gstcvcldetectors.h"
 #include "gstcvclerror.h"
+#include "gstcvclevents.h"
 #include "gstcvclfeatures.h"
 #include "gstcvclmatcher.h"
 #include "gstcvclmatches.h"

@@ -3,6 +3,7 @@
  *   gst-launch-1.0 -q v4l2src ! decodebin ! cvclfacedetect ! cvcljsonenc ! fdsink
  */
 #include "elements.h"
+#include "meta/events-private.h"
 #include "meta/json.h"
 #include "meta/results-json.h"
 
@@ -29,6 +30,7 @@ typedef struct {
   GstCvclFilter parent;
   GstBuffer *line; /* from process to generate_output */
   gint64 lines;
+  GstVideoInfo info; /* of the last frame */
 } GstCvclJsonEnc;
 
 CVCL_DEFINE_ELEMENT (cvcljsonenc, "GstCvclJsonEnc", GstCvclJsonEnc)
@@ -72,6 +74,7 @@ gst_cvcl_json_enc_process (GstCvclFilter *filter, CvclJob *job, GError **error)
   GST_BUFFER_FLAG_SET (line, GST_BUFFER_FLAGS (frame) & GST_BUFFER_FLAG_DISCONT);
   self->line = line;
   self->lines++;
+  self->info = *job->info;
   return TRUE;
 }
 
@@ -86,6 +89,24 @@ gst_cvcl_json_enc_generate_output (GstBaseTransform *transform, GstBuffer **line
 
   *line = g_steal_pointer (&((GstCvclJsonEnc *) transform)->line);
   return flow;
+}
+
+/* What happens after the last frame gets a line of its own. */
+static gboolean
+gst_cvcl_json_enc_sink_event (GstBaseTransform *transform, GstEvent *event)
+{
+  GstCvclJsonEnc *self = (GstCvclJsonEnc *) transform;
+  g_autoptr (GstBuffer) results = cvcl_last_results_from_event (event);
+
+  if (!results || self->lines == 0)
+    return GST_BASE_TRANSFORM_CLASS (g_type_class_peek (GST_TYPE_CVCL_FILTER))
+        ->sink_event (transform, event);
+
+  g_autoptr (CvclSettings) settings = cvcl_settings_get (self, &table);
+  CvclJob job = { .buffer = results, .info = &self->info, .params = settings->params };
+  gst_event_unref (event);
+  return gst_cvcl_json_enc_process (&self->parent, &job, NULL) &&
+      gst_pad_push (transform->srcpad, g_steal_pointer (&self->line)) == GST_FLOW_OK;
 }
 
 static GstCaps *
@@ -126,6 +147,7 @@ class_init (GstCvclFilterClass *klass)
   klass->process = gst_cvcl_json_enc_process;
   klass->release = gst_cvcl_json_enc_release;
   transform_class->generate_output = gst_cvcl_json_enc_generate_output;
+  transform_class->sink_event = gst_cvcl_json_enc_sink_event;
   transform_class->transform_caps = gst_cvcl_json_enc_transform_caps;
   transform_class->propose_allocation = gst_cvcl_json_enc_propose_allocation;
 }

@@ -6,18 +6,32 @@
  */
 #include "elements.h"
 #include "meta/regions.h"
+#include "vision/track/presence.h"
 #include "vision/track/tracker.h"
 
-#define USUAL_FRAME_RATE 30
+static const GEnumValue modes[] = {
+  { CVCL_TRACK_COVER, "Keep every box, and carry it through misses", "cover" },
+  { CVCL_TRACK_COUNT, "Give ids to confirmed tracks, and let missed ones wait unseen", "count" },
+  { 0 },
+};
 
 static const CvclProperty properties[] = {
+  CVCL_PROP_ENUM (CvclTrackParams, mode, "mode", "What the tracks are for", "GstCvclTrackMode",
+      modes, CVCL_TRACK_COVER, GST_PARAM_MUTABLE_READY),
   CVCL_PROP_UINT (CvclTrackParams, max_age, "max-age",
-      "How many analysed frames without a detection a track lasts", 0, G_MAXINT, 10, PLAYING),
+      "How many analysed frames without a detection a track lasts (when counting: only if set)", 0,
+      G_MAXINT, 10, PLAYING),
   CVCL_PROP_UINT (CvclTrackParams, min_hits, "min-hits",
-      "How many detections a track needs for an id; a younger one keeps its box", 1, G_MAXINT, 1,
-      PLAYING),
+      "How many detections a track needs for an id; a younger one keeps its box (when counting: "
+      "only "
+      "if set)",
+      1, G_MAXINT, 1, PLAYING),
   CVCL_PROP_DOUBLE (CvclTrackParams, smoothing, "smoothing",
       "From 0, for boxes as detected, to 1, for the steadiest", 0, 1, 0.5, PLAYING),
+  CVCL_PROP_DOUBLE (CvclTrackParams, max_lost, "max-lost",
+      "When counting, how many seconds a missed track waits", 0, 3600, 2, PLAYING),
+  CVCL_PROP_DOUBLE (CvclTrackParams, strong, "strong-confidence",
+      "When counting, weaker detections continue tracks but confirm none", 0, 1, 0.6, PLAYING),
 };
 
 static const CvclPropertyTable table =
@@ -26,37 +40,44 @@ static const CvclPropertyTable table =
 typedef struct {
   GstCvclFilter parent;
   CvclTracker *tracker;
-  GstClockTime last_time;
+  CvclTrackMode mode; /* of its tracks */
+  CvclStopwatch stopwatch;
+  gint has_max_age, has_min_hits; /* atomic: whether they have been set */
 } GstCvclTrack;
 
 CVCL_DEFINE_ELEMENT (cvcltrack, "GstCvclTrack", GstCvclTrack)
 
-/* By timestamps, so that frames dropped upstream count; failing those, by the frame rate. */
-static gdouble
-seconds_since_last (GstCvclTrack *self, GstBuffer *buffer, const GstVideoInfo *info)
+/* The defaults of max-age and min-hits suit covering, so counting has rules of its own. */
+static CvclTrackParams
+params_in_force (GstCvclTrack *self, const CvclTrackParams *given)
 {
-  GstClockTime last = self->last_time, now = GST_BUFFER_PTS (buffer);
-  gboolean reverse = GST_BASE_TRANSFORM (self)->segment.rate < 0;
+  CvclTrackParams params = *given;
 
-  self->last_time = now;
-  if (GST_CLOCK_TIME_IS_VALID (last) && GST_CLOCK_TIME_IS_VALID (now) &&
-      (reverse ? now < last : now > last))
-    return (gdouble) (reverse ? last - now : now - last) / GST_SECOND;
-  return info->fps_n > 0 ? (gdouble) info->fps_d / info->fps_n : 1.0 / USUAL_FRAME_RATE;
+  if (params.mode == CVCL_TRACK_COUNT && !g_atomic_int_get (&self->has_max_age))
+    params.max_age = G_MAXUINT;
+  if (params.mode == CVCL_TRACK_COUNT && !g_atomic_int_get (&self->has_min_hits))
+    params.min_hits = 0;
+  return params;
 }
 
 static gboolean
 gst_cvcl_track_process (GstCvclFilter *filter, CvclJob *job, GError **error)
 {
   GstCvclTrack *self = (GstCvclTrack *) filter;
+  CvclTrackParams params = params_in_force (self, job->params);
+  gdouble seconds = cvcl_stopwatch_lap (
+      &self->stopwatch, job->buffer, &GST_BASE_TRANSFORM (self)->segment, job->info);
   g_autoptr (GPtrArray) results = cvcl_regions_collect (job->buffer, TRUE);
   g_autoptr (GPtrArray) tracked = cvcl_tracker_update (self->tracker, results, job->detectors,
-      seconds_since_last (self, job->buffer, job->info), job->info->width, job->info->height,
-      job->params, error);
+      seconds, job->info->width, job->info->height, &params, error);
 
-  return tracked &&
-      gst_buffer_replace_cvcl_objects (
-          job->buffer, (GstCvclObjects **) tracked->pdata, tracked->len);
+  if (!tracked)
+    return FALSE;
+
+  g_autoptr (GArray) living = cvcl_tracker_list_living (self->tracker);
+  cvcl_living_attach (job->buffer, living);
+  return gst_buffer_replace_cvcl_objects (
+      job->buffer, (GstCvclObjects **) tracked->pdata, tracked->len);
 }
 
 static void
@@ -66,7 +87,7 @@ gst_cvcl_track_reset (GstCvclFilter *filter)
 
   if (self->tracker)
     cvcl_tracker_clear (self->tracker);
-  self->last_time = GST_CLOCK_TIME_NONE;
+  self->stopwatch.has_last = FALSE;
 }
 
 static gboolean
@@ -74,11 +95,13 @@ gst_cvcl_track_configure (
     GstCvclFilter *filter, CvclBatch *batch, gconstpointer params, GError **error)
 {
   GstCvclTrack *self = (GstCvclTrack *) filter;
+  CvclTrackMode mode = ((const CvclTrackParams *) params)->mode;
 
-  if (!self->tracker) {
+  if (!self->tracker)
     self->tracker = cvcl_tracker_new ();
-    self->last_time = GST_CLOCK_TIME_NONE;
-  }
+  if (mode != self->mode)
+    cvcl_tracker_clear (self->tracker);
+  self->mode = mode;
   return TRUE;
 }
 
@@ -89,12 +112,25 @@ gst_cvcl_track_release (GstCvclFilter *filter)
 }
 
 static void
+gst_cvcl_track_notify (GObject *object, GParamSpec *spec)
+{
+  GstCvclTrack *self = (GstCvclTrack *) object;
+
+  if (g_str_equal (spec->name, "max-age"))
+    g_atomic_int_set (&self->has_max_age, TRUE);
+  if (g_str_equal (spec->name, "min-hits"))
+    g_atomic_int_set (&self->has_min_hits, TRUE);
+  G_OBJECT_CLASS (g_type_class_peek (GST_TYPE_CVCL_FILTER))->notify (object, spec);
+}
+
+static void
 class_init (GstCvclFilterClass *klass)
 {
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Object tracker",
       "Filter/Analyzer/Video", "Gives boxes stable ids, and predicts them between detections",
       CVCL_AUTHOR);
   gst_cvcl_filter_class_describe (klass, CVCL_NEEDS_RESULTS, &table, NULL);
+  G_OBJECT_CLASS (klass)->notify = gst_cvcl_track_notify;
   klass->configure = gst_cvcl_track_configure;
   klass->process = gst_cvcl_track_process;
   klass->reset = gst_cvcl_track_reset;

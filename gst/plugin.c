@@ -1,5 +1,6 @@
 #include "cvcl.h"
 #include "elements.h"
+#include "vision/track/presence.h"
 
 #define PACKAGE "cvcl"
 
@@ -13,6 +14,8 @@ plugin_init (GstPlugin *plugin)
   gst_cvcl_features_meta_api_get_type ();
   gst_cvcl_matches_meta_api_get_type ();
   gst_cvcl_pose_meta_api_get_type ();
+  gst_cvcl_events_meta_api_get_type ();
+  cvcl_living_register ();
 
 #define REGISTER(name) registered &= GST_ELEMENT_REGISTER (name, plugin);
   CVCL_FOR_EACH_ELEMENT (REGISTER)

@@ -4,12 +4,10 @@
 #include <string.h>
 
 #define MAX_LABEL_CHARS 64
-/* A dark edge keeps an outline visible on a background of its own brightness. */
-#define EDGE_OPACITY 0.45
 
 /* All are light, so that dark text reads on them and they show in grey frames. */
-static CvclColour
-nth_colour (guint n)
+CvclColour
+cvcl_nth_colour (guint n)
 {
   static const CvclColour palette[] = { CVCL_GREEN, CVCL_YELLOW, 0x46d2ff, 0xff8cdc, 0xffa546,
     0xb9a0ff, 0x5af0d2, 0xc8f050 };
@@ -96,7 +94,7 @@ box_is_visible (const CvclPainter *painter, const GstCvclObject *box)
 static CvclColour
 box_colour (const GstCvclObject *box)
 {
-  return nth_colour (box->track ? box->track - 1 : box->parent != 0);
+  return cvcl_nth_colour (box->track ? box->track - 1 : box->parent != 0);
 }
 
 /* Dots shrink with the box, so that they do not cover a small face. */
@@ -110,7 +108,7 @@ draw_landmarks (
     for (guint v = 0; v < n_values; v += 2)
       cvcl_canvas_add_line (
           painter->canvas, values[v], values[v + 1], values[v], values[v + 1], size + 2 * edge);
-    paint (painter, edge ? CVCL_BLACK : box_colour (box), edge ? EDGE_OPACITY : 1);
+    paint (painter, edge ? CVCL_BLACK : box_colour (box), edge ? CVCL_EDGE_OPACITY : 1);
   }
 }
 
@@ -124,7 +122,7 @@ cvcl_draw_boxes (const CvclPainter *painter, GstCvclObjects *result)
   for (guint i = 0; i < n_objects; i++) {
     if (!box_is_visible (painter, &objects[i]))
       continue;
-    draw_band (painter, &objects[i], out + 1, width + 2, CVCL_BLACK, EDGE_OPACITY);
+    draw_band (painter, &objects[i], out + 1, width + 2, CVCL_BLACK, CVCL_EDGE_OPACITY);
     draw_band (painter, &objects[i], out, width, box_colour (&objects[i]), 1);
 
     const gfloat *landmarks = gst_cvcl_objects_get_landmarks (result, i, &n_values);
@@ -180,7 +178,7 @@ cvcl_draw_features (const CvclPainter *painter, GstCvclFeatures *features, guint
     cvcl_canvas_add_line (painter->canvas, p->x, p->y, p->x + radius * cosf (angle),
         p->y + radius * sinf (angle), painter->fine_width);
   }
-  paint (painter, nth_colour (index + 1), 1);
+  paint (painter, cvcl_nth_colour (index + 1), 1);
 }
 
 typedef struct {
@@ -270,7 +268,7 @@ void
 cvcl_draw_matches (const CvclPainter *painter, GstCvclMatches *matches, guint index)
 {
   const gchar *reference = gst_cvcl_matches_get_reference (matches);
-  CvclColour colour = reference ? nth_colour (2 * index + index / 4) : CVCL_GREEN;
+  CvclColour colour = reference ? cvcl_nth_colour (2 * index + index / 4) : CVCL_GREEN;
 
   if (!cvcl_matches_are_visible (matches))
     return;
@@ -284,7 +282,7 @@ cvcl_draw_matches (const CvclPainter *painter, GstCvclMatches *matches, guint in
     return;
 
   add_outline (painter, matches, painter->line_width + 2);
-  paint (painter, CVCL_BLACK, EDGE_OPACITY);
+  paint (painter, CVCL_BLACK, CVCL_EDGE_OPACITY);
   Projected top = add_outline (painter, matches, painter->line_width);
   paint (painter, colour, 1);
 

@@ -36,6 +36,12 @@ gboolean cvcl_matches_are_visible (GstCvclMatches *matches);
 void cvcl_draw_label (
     const CvclPainter *painter, gdouble x, gdouble y, const gchar *text, CvclColour colour);
 
+/* Track 1 has colour 0. */
+CvclColour cvcl_nth_colour (guint n);
+
+/* A dark edge keeps an outline visible on a background of its own brightness. */
+#define CVCL_EDGE_OPACITY 0.45
+
 #define CVCL_BLACK 0x000000
 #define CVCL_GREEN 0x3ce66e
 #define CVCL_YELLOW 0xffdc32

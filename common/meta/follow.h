@@ -7,3 +7,4 @@ G_GNUC_INTERNAL gpointer cvcl_objects_follow (gpointer payload, const CvclGeomet
 G_GNUC_INTERNAL gpointer cvcl_features_follow (gpointer payload, const CvclGeometry *geometry);
 G_GNUC_INTERNAL gpointer cvcl_matches_follow (gpointer payload, const CvclGeometry *geometry);
 G_GNUC_INTERNAL gpointer cvcl_pose_follow (gpointer payload, const CvclGeometry *geometry);
+G_GNUC_INTERNAL gpointer cvcl_events_follow (gpointer payload, const CvclGeometry *geometry);

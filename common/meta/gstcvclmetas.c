@@ -1,4 +1,5 @@
-/* Features, matches and poses on buffers. */
+/* Features, matches, poses and events on buffers. */
+#include "gstcvclevents.h"
 #include "gstcvclfeatures.h"
 #include "gstcvclmatches.h"
 #include "gstcvclpose.h"
@@ -138,4 +139,49 @@ gboolean
 gst_buffer_add_cvcl_pose_meta (GstBuffer *buffer, GstCvclPose *pose)
 {
   return cvcl_result_meta_add (buffer, &pose_kind, pose);
+}
+
+static CvclResultKind events_kind = {
+  .meta_name = "GstCvclEventsMeta",
+  .get_payload_type = gst_cvcl_events_get_type,
+  .follow = cvcl_events_follow,
+};
+
+/**
+ * gst_cvcl_events_meta_api_get_type:
+ *
+ * Returns: the API type of the meta that carries a #GstCvclEvents
+ */
+GType
+gst_cvcl_events_meta_api_get_type (void)
+{
+  return cvcl_result_meta_get_info (&events_kind)->api;
+}
+
+/**
+ * gst_buffer_get_cvcl_events:
+ * @buffer: a frame
+ * @index: which result of this kind, counted from 0 in the order they were attached
+ *
+ * Returns: (transfer full) (nullable): the result, or %NULL if there is none at @index
+ */
+GstCvclEvents *
+gst_buffer_get_cvcl_events (GstBuffer *buffer, guint index)
+{
+  GstCvclEvents *found = cvcl_result_meta_peek (buffer, &events_kind, index);
+
+  return found ? gst_cvcl_events_ref (found) : NULL;
+}
+
+/**
+ * gst_buffer_add_cvcl_events_meta:
+ * @buffer: a writable frame
+ * @events: (transfer none): the result to attach
+ *
+ * Returns: whether it was attached
+ */
+gboolean
+gst_buffer_add_cvcl_events_meta (GstBuffer *buffer, GstCvclEvents *events)
+{
+  return cvcl_result_meta_add (buffer, &events_kind, events);
 }

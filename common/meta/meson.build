@@ -1,4 +1,5 @@
 public_sources += files(
+  'gstcvclevents.c',
   'gstcvclfeatures.c',
   'gstcvclmatches.c',
   'gstcvclmetas.c',
@@ -7,6 +8,7 @@ public_sources += files(
   'gstcvclpose.c',
 )
 public_headers += files(
+  'gstcvclevents.h',
   'gstcvclfeatures.h',
   'gstcvclmatches.h',
   'gstcvclobjects.h',
@@ -15,9 +17,11 @@ public_headers += files(
 library_sources += files('gstcvclresultmeta.c')
 internal_sources += files(
   'announcement.c',
+  'events-private.c',
   'features-private.c',
   'geometry.c',
   'held-regions.c',
+  'json-events.c',
   'json-features.c',
   'json-matches.c',
   'json-pose.c',
@@ -25,6 +29,7 @@ internal_sources += files(
   'objects-private.c',
   'regions.c',
   'results-json.c',
+  'wire-events.c',
   'wire-features.c',
   'wire-io.c',
   'wire-matches.c',
@@ -38,5 +43,5 @@ gst_analytics_dep = dependency('gstreamer-analytics-1.0', include_type: 'system'
   required: get_option('analytics'))
 if gst_analytics_dep.found()
   common_deps += declare_dependency(dependencies: gst_analytics_dep, compile_args: '-DCVCL_HAVE_ANALYTICS')
-  library_sources += files('gstcvclanalytics.c')
+  internal_sources += files('analytics.c')
 endif

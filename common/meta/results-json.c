@@ -50,7 +50,7 @@ write_landmarks (GString *json, GstCvclObjects *result, guint index)
 }
 
 static void
-write_objects (GString *json, GstCvclObjects *result)
+write_objects (GString *json, GstCvclObjects *result, const GPtrArray *events)
 {
   guint n_objects;
   const GstCvclObject *objects = gst_cvcl_objects_get_objects (result, &n_objects);
@@ -71,6 +71,7 @@ write_objects (GString *json, GstCvclObjects *result)
     write_id (json, "track", object->track);
     cvcl_json_boolean (json, "predicted", object->predicted);
     write_landmarks (json, result, i);
+    cvcl_json_zones (json, events, object->id);
     g_string_append_c (json, '}');
   }
 }
@@ -96,13 +97,19 @@ close_results (GString *json, guint n_results)
 gboolean
 cvcl_results_to_json (GString *json, GstBuffer *buffer, gboolean descriptors, GError **error)
 {
+  g_autoptr (GPtrArray) events =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) gst_cvcl_events_unref);
+  GstCvclEvents *more;
+
+  while ((more = gst_buffer_get_cvcl_events (buffer, events->len)))
+    g_ptr_array_add (events, more);
   write_analysed (json, buffer);
 
   guint n = open_results (json, "objects", buffer, gst_cvcl_objects_meta_api_get_type ());
   for (guint i = 0; i < n; i++) {
     g_autoptr (GstCvclObjects) objects = gst_buffer_get_cvcl_objects (buffer, i);
 
-    write_objects (json, objects);
+    write_objects (json, objects, events);
   }
   close_results (json, n);
 
@@ -126,5 +133,6 @@ cvcl_results_to_json (GString *json, GstBuffer *buffer, gboolean descriptors, GE
   g_autoptr (GstCvclPose) pose = gst_buffer_get_cvcl_pose (buffer, 0);
   if (pose)
     cvcl_json_pose (json, pose);
+  cvcl_json_events (json, events);
   return TRUE;
 }

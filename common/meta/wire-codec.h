@@ -17,4 +17,5 @@ typedef struct {
   guint (*version_of) (gpointer result); /* the oldest that holds it; NULL while there is one */
 } CvclCodec;
 
-extern const CvclCodec cvcl_objects_codec, cvcl_features_codec, cvcl_matches_codec, cvcl_pose_codec;
+extern const CvclCodec cvcl_objects_codec, cvcl_features_codec, cvcl_matches_codec, cvcl_pose_codec,
+    cvcl_events_codec;

@@ -6,7 +6,7 @@ static const CvclCodec *
 codec_for (GType type)
 {
   static const CvclCodec *const codecs[] = { &cvcl_objects_codec, &cvcl_features_codec,
-    &cvcl_matches_codec, &cvcl_pose_codec };
+    &cvcl_matches_codec, &cvcl_pose_codec, &cvcl_events_codec };
 
   for (guint i = 0; i < G_N_ELEMENTS (codecs); i++)
     if (codecs[i]->get_type () == type)

@@ -366,7 +366,7 @@ test_limit (void)
   for (gint i = 0; i < 4; i++)
     g_ptr_array_add (results, part);
   g_assert_null (cvcl_tracker_update (
-      tracker, results, detectors, 1, 99, 99, &(CvclTrackParams){ 1, 1, 0 }, &error));
+      tracker, results, detectors, 1, 99, 99, &(CvclTrackParams){ .max_age = 1 }, &error));
   test_assert_says (error, "Lower max-age");
   cvcl_tracker_free (tracker);
 }

@@ -2,19 +2,23 @@
 
 #include <math.h>
 
+#include "vision/track/optimal.h"
+
 #define MAX_SIZE_RATIO 2 /* no more than one level of the grid spans */
 #define MAX_TRIED_IN_CELL 64
 #define MAX_PAIRS_EACH 8
 
-typedef struct {
-  gdouble cost;
-  gint track, detection;
-} Pair;
+/* Student's t with this many degrees of freedom, since detectors make gross errors too. */
+#define FREEDOM 5.0
+
+/* Infinite if they cannot be the same thing. */
+typedef gdouble (*Cost) (const CvclCandidate *track, const CvclCandidate *detection);
 
 /* Level L holds boxes whose longer side is from 2^L up to 2^(L+1), in cells of the latter size. So
  * a track within reach of a detection is in its cell or a neighbour, at most a level away. */
 typedef struct {
   const CvclCandidate *tracks;
+  Cost cost;
   guint mask;
   gint *first, *next; /* chains of tracks, as index + 1 */
 } Grid;
@@ -40,24 +44,68 @@ chain_at (const Grid *grid, guint label_hash, gint level, gint64 column, gint64 
   return &grid->first[key >> 32 & grid->mask];
 }
 
-/* Infinite if they cannot be the same thing. */
 static gdouble
-cost_of (const CvclCandidate *track, const CvclCandidate *detection)
+distance_of (const CvclCandidate *track, const CvclCandidate *detection)
 {
   const CvclBox *a = &track->box, *b = &detection->box;
   gdouble dx = (b->x - a->x) / a->width, dy = (b->y - a->y) / a->height;
   gdouble ratio = MAX (b->width, b->height) / MAX (a->width, a->height);
   gdouble distance2 = dx * dx + dy * dy, growth = MAX (ratio, 1 / ratio);
 
-  if (track->label != detection->label || distance2 > track->reach * track->reach ||
+  if (track->label != detection->label || distance2 > track->limit * track->limit ||
       growth > MAX_SIZE_RATIO)
     return INFINITY;
   return distance2 + (growth - 1) * (growth - 1) / 2;
 }
 
+static gdouble
+tail (gdouble error, gdouble spread)
+{
+  return 1 + error * error / (spread * spread * FREEDOM);
+}
+
+/* The logarithm of how much less likely it is than a perfect fit, less the limit. The reach is what
+ * the grid is sure to search, so that nothing depends on where its cells lie. */
+static gdouble
+surprise_of (const CvclCandidate *track, const CvclCandidate *detection)
+{
+  const CvclBox *a = &track->box, *b = &detection->box, *spread = &track->spread;
+  gdouble dx = b->x - a->x, dy = b->y - a->y, reach = MAX (a->width, a->height);
+  gdouble ratio = MAX (b->width, b->height) / reach;
+
+  if (track->label != detection->label || MAX (fabs (dx), fabs (dy)) > reach ||
+      MAX (ratio, 1 / ratio) > MAX_SIZE_RATIO)
+    return INFINITY;
+
+  gdouble tails = tail (dx / a->width, spread->x) * tail (dy / a->height, spread->y) *
+      tail (log (b->width / a->width), spread->width) *
+      tail (log (b->height / a->height), spread->height);
+  gdouble cost = (FREEDOM + 1) / 2 * log (tails);
+  return cost < track->limit ? cost - track->limit : INFINITY;
+}
+
+static gdouble
+shared_length (gdouble distance, gdouble a, gdouble b)
+{
+  return CLAMP ((a + b) / 2 - fabs (distance), 0, MIN (a, b));
+}
+
+/* Minus their intersection over their union. */
+static gdouble
+separation_of (const CvclCandidate *track, const CvclCandidate *detection)
+{
+  const CvclBox *a = &track->box, *b = &detection->box;
+  gdouble both = shared_length (a->x - b->x, a->width, b->width) *
+      shared_length (a->y - b->y, a->height, b->height);
+
+  if (track->label != detection->label || both <= 0)
+    return INFINITY;
+  return -both / (a->width * a->height + b->width * b->height - both);
+}
+
 /* Keeps `best` sorted, dropping the worst when it is full. */
 static void
-keep_best (Pair best[MAX_PAIRS_EACH], guint *n_best, Pair pair)
+keep_best (CvclPair best[MAX_PAIRS_EACH], guint *n_best, CvclPair pair)
 {
   if (*n_best == MAX_PAIRS_EACH && pair.cost >= best[*n_best - 1].cost)
     return;
@@ -73,7 +121,7 @@ find_pairs (const Grid *grid, const CvclCandidate *detection, gint index, GArray
 {
   guint label_hash = g_str_hash (detection->label), n_best = 0;
   gint own_level = level_of (&detection->box);
-  Pair best[MAX_PAIRS_EACH];
+  CvclPair best[MAX_PAIRS_EACH];
 
   for (gint level = own_level - 1; level <= own_level + 1; level++) {
     gint64 column = cell_of (detection->box.x, level), row = cell_of (detection->box.y, level);
@@ -84,10 +132,10 @@ find_pairs (const Grid *grid, const CvclCandidate *detection, gint index, GArray
 
       for (gint tried = 0; link && tried < MAX_TRIED_IN_CELL;
            tried++, link = grid->next[link - 1]) {
-        gdouble cost = cost_of (&grid->tracks[link - 1], detection);
+        gdouble cost = grid->cost (&grid->tracks[link - 1], detection);
 
         if (isfinite (cost))
-          keep_best (best, &n_best, (Pair){ cost, link - 1, index });
+          keep_best (best, &n_best, (CvclPair){ cost, link - 1, index });
       }
     }
   }
@@ -98,43 +146,84 @@ find_pairs (const Grid *grid, const CvclCandidate *detection, gint index, GArray
 static gint
 compare_pairs (gconstpointer first, gconstpointer second)
 {
-  const Pair *a = first, *b = second;
+  const CvclPair *a = first, *b = second;
 
   if (a->cost != b->cost)
     return a->cost < b->cost ? -1 : 1;
   return a->track != b->track ? a->track - b->track : a->detection - b->detection;
 }
 
-void
-cvcl_assign (CvclCandidate *tracks, guint n_tracks, CvclCandidate *detections, guint n_detections)
+/* The few best pairs of each detection, in the order of the detections. */
+static GArray *
+list_pairs (
+    CvclCandidate *tracks, guint n_tracks, CvclCandidate *detections, guint n_detections, Cost cost)
 {
   guint n_chains = 4u << g_bit_storage (n_tracks + 63);
   g_autofree gint *links = g_new0 (gint, n_chains + n_tracks);
-  g_autoptr (GArray) pairs = g_array_new (FALSE, FALSE, sizeof (Pair));
-  Grid grid = { tracks, n_chains - 1, links, links + n_chains };
+  GArray *pairs = g_array_new (FALSE, FALSE, sizeof (CvclPair));
+  Grid grid = { tracks, cost, n_chains - 1, links, links + n_chains };
 
   for (gint t = (gint) n_tracks - 1; t >= 0; t--) {
+    tracks[t].partner = -1;
+    if (!tracks[t].label)
+      continue;
+
     const CvclBox *box = &tracks[t].box;
     gint level = level_of (box);
     gint *chain = chain_at (&grid, g_str_hash (tracks[t].label), level, cell_of (box->x, level),
         cell_of (box->y, level));
-
     grid.next[t] = *chain;
     *chain = t + 1;
-    tracks[t].partner = -1;
   }
   for (guint d = 0; d < n_detections; d++) {
     detections[d].partner = -1;
-    find_pairs (&grid, &detections[d], (gint) d, pairs);
+    if (detections[d].label)
+      find_pairs (&grid, &detections[d], (gint) d, pairs);
   }
+  return pairs;
+}
+
+void
+cvcl_assign_closest (
+    CvclCandidate *tracks, guint n_tracks, CvclCandidate *detections, guint n_detections)
+{
+  g_autoptr (GArray) pairs = list_pairs (tracks, n_tracks, detections, n_detections, distance_of);
 
   g_array_sort (pairs, compare_pairs);
   for (guint i = 0; i < pairs->len; i++) {
-    const Pair *pair = &g_array_index (pairs, Pair, i);
+    const CvclPair *pair = &g_array_index (pairs, CvclPair, i);
 
     if (tracks[pair->track].partner < 0 && detections[pair->detection].partner < 0) {
       tracks[pair->track].partner = pair->detection;
       detections[pair->detection].partner = pair->track;
     }
+  }
+}
+
+void
+cvcl_assign_likeliest (
+    CvclCandidate *tracks, guint n_tracks, CvclCandidate *detections, guint n_detections)
+{
+  g_autoptr (GArray) pairs = list_pairs (tracks, n_tracks, detections, n_detections, surprise_of);
+  g_autofree gint *chosen = cvcl_assign_optimally ((CvclPair *) pairs->data, pairs->len, n_tracks);
+
+  for (guint t = 0; t < n_tracks; t++) {
+    if (chosen[t] >= 0) {
+      tracks[t].partner = g_array_index (pairs, CvclPair, chosen[t]).detection;
+      detections[tracks[t].partner].partner = (gint) t;
+    }
+  }
+}
+
+void
+cvcl_assign_overlaps (CvclCandidate *tracks, guint n_tracks, CvclCandidate *detections,
+    guint n_detections, gdouble *overlaps)
+{
+  g_autoptr (GArray) pairs = list_pairs (tracks, n_tracks, detections, n_detections, separation_of);
+
+  for (guint i = 0; i < pairs->len; i++) {
+    const CvclPair *pair = &g_array_index (pairs, CvclPair, i);
+
+    overlaps[pair->detection] = MAX (overlaps[pair->detection], -pair->cost);
   }
 }

@@ -1,1 +1,2 @@
-internal_sources += files('assign.c', 'motion.c', 'tracker.c')
+internal_sources += files(
+  'assign.c', 'counting.c', 'kalman.c', 'motion.c', 'optimal.c', 'presence.c', 'tracker.c')

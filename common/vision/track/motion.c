@@ -26,6 +26,17 @@ approach (gdouble expected, gdouble measured, gdouble gain, gdouble size)
   return measured + CLAMP ((1 - gain) * (expected - measured), -MAX_STRAY * size, MAX_STRAY * size);
 }
 
+CvclBox
+cvcl_box_approach (CvclBox expected, CvclBox measured, gdouble centre_gain, gdouble size_gain)
+{
+  return (CvclBox){
+    approach (expected.x, measured.x, centre_gain, measured.width),
+    approach (expected.y, measured.y, centre_gain, measured.height),
+    approach (expected.width, measured.width, size_gain, measured.width),
+    approach (expected.height, measured.height, size_gain, measured.height),
+  };
+}
+
 void
 cvcl_motion_correct (CvclMotion *self, CvclBox measured, gdouble smoothing)
 {
@@ -40,12 +51,7 @@ cvcl_motion_correct (CvclMotion *self, CvclBox measured, gdouble smoothing)
   gdouble beta = MAX (steady * steady / (2 - steady), 6 / (n * (n + 1)));
   gdouble size_gain = MAX (steady, 1 / n), gap = MAX (self->since, MIN_GAP);
 
-  self->box = (CvclBox){
-    approach (expected.x, measured.x, alpha, measured.width),
-    approach (expected.y, measured.y, alpha, measured.height),
-    approach (expected.width, measured.width, size_gain, measured.width),
-    approach (expected.height, measured.height, size_gain, measured.height),
-  };
+  self->box = cvcl_box_approach (expected, measured, alpha, size_gain);
   self->vx += beta * (measured.x - expected.x) / gap;
   self->vy += beta * (measured.y - expected.y) / gap;
   self->last_gap = self->since;

@@ -11,6 +11,11 @@ typedef struct {
   gdouble width, height;
 } CvclBox;
 
+/* Goes these shares of the way to the measured box, and in any case to within a tenth of its size.
+ */
+CvclBox cvcl_box_approach (
+    CvclBox expected, CvclBox measured, gdouble centre_gain, gdouble size_gain);
+
 typedef struct {
   CvclBox box; /* at the last measurement */
   gdouble vx, vy; /* pixels a second */

@@ -5,18 +5,7 @@
 #include "cl/errors.h"
 #include "meta/announcement.h"
 #include "meta/objects-private.h"
-#include "vision/track/assign.h"
-
-typedef struct {
-  CvclMotion motion;
-  GstCvclObject object; /* as last reported; its id is 0 if it is not in this frame yet */
-  const gchar *search, *source; /* of the results that it comes in, or NULL */
-  gboolean announced; /* whether that source was */
-  gfloat *landmarks; /* as last detected, from the centre of the box */
-  guint n_values;
-  guint serial, parent_serial; /* like ids, but young tracks have them too */
-  guint misses;
-} Track;
+#include "vision/track/counting.h"
 
 struct CvclTracker {
   GArray *tracks; /* oldest first */
@@ -35,7 +24,7 @@ typedef struct {
 static void
 track_clear (gpointer track)
 {
-  g_free (((Track *) track)->landmarks);
+  g_free (((CvclTrack *) track)->landmarks);
 }
 
 CvclTracker *
@@ -43,7 +32,7 @@ cvcl_tracker_new (void)
 {
   CvclTracker *self = g_new0 (CvclTracker, 1);
 
-  self->tracks = g_array_new (FALSE, FALSE, sizeof (Track));
+  self->tracks = g_array_new (FALSE, FALSE, sizeof (CvclTrack));
   g_array_set_clear_func (self->tracks, track_clear);
   return self;
 }
@@ -61,10 +50,10 @@ cvcl_tracker_clear (CvclTracker *self)
   g_array_set_size (self->tracks, 0);
 }
 
-static Track *
+static CvclTrack *
 track_at (CvclTracker *self, guint index)
 {
-  return &g_array_index (self->tracks, Track, index);
+  return &g_array_index (self->tracks, CvclTrack, index);
 }
 
 /* Skips 0, which stands for none. */
@@ -111,7 +100,7 @@ typedef struct {
 
 /* Lists the boxes that can be tracked; one with no area passes as it is. */
 static void
-list_detections (Frame *frame, GArray *detections, GArray *origins)
+list_detections (Frame *frame, GArray *detections, GArray *confidences, GArray *origins)
 {
   for (guint d = 0; d < frame->drafts->len; d++) {
     GstCvclObjects *draft = frame->drafts->pdata[d];
@@ -119,12 +108,14 @@ list_detections (Frame *frame, GArray *detections, GArray *origins)
     for (guint i = 0; i < draft->objects->len; i++) {
       GstCvclObject *o = cvcl_objects_at (draft, i);
       CvclCandidate detection = { .label = o->label,
-        .box = { o->x + o->width / 2.0, o->y + o->height / 2.0, o->width, o->height } };
+        .box = { o->x + o->width / 2.0, o->y + o->height / 2.0, o->width, o->height },
+        .partner = -1 };
 
       g_hash_table_insert (frame->serials, GINT_TO_POINTER (o->id), NULL);
       if (o->width <= 0 || o->height <= 0)
         continue;
       g_array_append_val (detections, detection);
+      g_array_append_val (confidences, o->confidence);
       g_array_append_vals (origins, &(Origin){ draft, i }, 1);
     }
   }
@@ -132,45 +123,63 @@ list_detections (Frame *frame, GArray *detections, GArray *origins)
 
 /* A track reaches further while its velocity is unknown, and the longer it has not been seen. */
 static void
-assign_tracks (CvclTracker *self, GArray *detections, gdouble seconds)
+assign_to_cover (CvclTracker *self, GArray *detections, gdouble seconds)
 {
   g_autofree CvclCandidate *expected = g_new (CvclCandidate, self->tracks->len);
 
   for (guint t = 0; t < self->tracks->len; t++) {
-    Track *track = track_at (self, t);
+    CvclTrack *track = track_at (self, t);
 
-    track->object.id = 0;
     track->motion.since += seconds;
     expected[t] = (CvclCandidate){ .label = track->object.label,
       .box = cvcl_motion_predict (&track->motion),
-      .reach = track->motion.hits < 2 ? 1 : MIN (0.6 + 3 * track->motion.since, 1) };
+      .limit = track->motion.hits < 2 ? 1 : MIN (0.6 + 3 * track->motion.since, 1) };
   }
-  cvcl_assign (expected, self->tracks->len, (CvclCandidate *) detections->data, detections->len);
+  cvcl_assign_closest (
+      expected, self->tracks->len, (CvclCandidate *) detections->data, detections->len);
+}
+
+/* Takes in a detection, and sets the box to report. Returns whether the track deserves an id. */
+static gboolean
+correct (CvclTrack *track, CvclBox *box, gdouble confidence, const CvclTrackParams *params)
+{
+  if (params->mode == CVCL_TRACK_COUNT)
+    return cvcl_counting_observe (track, box, confidence, params);
+  cvcl_motion_correct (&track->motion, *box, params->smoothing);
+  *box = track->motion.box;
+  return track->motion.hits >= params->min_hits;
+}
+
+static CvclBox
+predict (const CvclTrack *track, const Frame *frame)
+{
+  return frame->params->mode == CVCL_TRACK_COUNT ? cvcl_kalman_get_box (&track->kalman)
+                                                 : cvcl_motion_predict (&track->motion);
 }
 
 static void
 observe (CvclTracker *self, Frame *frame, const CvclCandidate *detection, const Origin *origin)
 {
   if (detection->partner < 0)
-    g_array_append_vals (self->tracks, &(Track){ .serial = count_up (&self->last_serial) }, 1);
+    g_array_append_vals (self->tracks, &(CvclTrack){ .serial = count_up (&self->last_serial) }, 1);
 
-  Track *track =
+  CvclTrack *track =
       track_at (self, detection->partner < 0 ? self->tracks->len - 1 : (guint) detection->partner);
   GstCvclObject *object = cvcl_objects_at (origin->draft, origin->index);
   const gfloat *landmarks =
       gst_cvcl_objects_get_landmarks (origin->draft, origin->index, &track->n_values);
 
-  cvcl_motion_correct (&track->motion, detection->box, frame->params->smoothing);
-  place_object (object, track->motion.box, frame);
+  CvclBox box = detection->box;
+  gboolean confirmed = correct (track, &box, object->confidence, frame->params);
+  place_object (object, box, frame);
   object->track = track->object.track;
-  if (!object->track && track->motion.hits >= frame->params->min_hits)
+  if (!object->track && confirmed)
     object->track = count_up (&self->last_id);
   track->object = *object;
   track->misses = 0;
   track->landmarks = g_renew (gfloat, track->landmarks, track->n_values);
   for (guint v = 0; v < track->n_values; v++)
-    track->landmarks[v] =
-        (gfloat) (landmarks[v] - (v % 2 ? track->motion.box.y : track->motion.box.x));
+    track->landmarks[v] = (gfloat) (landmarks[v] - (v % 2 ? box.y : box.x));
   if (origin->draft->search) {
     track->search = origin->draft->search;
     track->source = origin->draft->source;
@@ -185,15 +194,23 @@ follow_detections (CvclTracker *self, Frame *frame, gdouble seconds, GError **er
 {
   g_autoptr (GArray) detections = g_array_new (FALSE, FALSE, sizeof (CvclCandidate));
   g_autoptr (GArray) origins = g_array_new (FALSE, FALSE, sizeof (Origin));
+  g_autoptr (GArray) confidences = g_array_new (FALSE, FALSE, sizeof (gdouble));
 
-  list_detections (frame, detections, origins);
+  list_detections (frame, detections, confidences, origins);
   if (self->tracks->len + detections->len > CVCL_MAX_TRACKS)
     return cvcl_fail (error, LIMIT,
         "There are %u tracks and %u new boxes, and the limit is %d together. Lower max-age, or "
         "have the detector report fewer boxes (raise min-neighbors).",
         self->tracks->len, detections->len, CVCL_MAX_TRACKS);
 
-  assign_tracks (self, detections, seconds);
+  for (guint t = 0; t < self->tracks->len; t++)
+    track_at (self, t)->object.id = 0;
+  if (frame->params->mode == CVCL_TRACK_COUNT)
+    cvcl_counting_assign ((CvclTrack *) self->tracks->data, self->tracks->len,
+        (CvclCandidate *) detections->data, (gdouble *) confidences->data, detections->len, seconds,
+        frame->params);
+  else
+    assign_to_cover (self, detections, seconds);
   for (guint i = 0; i < detections->len; i++)
     observe (self, frame, &g_array_index (detections, CvclCandidate, i),
         &g_array_index (origins, Origin, i));
@@ -202,18 +219,23 @@ follow_detections (CvclTracker *self, Frame *frame, gdouble seconds, GError **er
 
 /* Counts this frame against a track that was not detected in it; FALSE if that ends it. */
 static gboolean
-survives (Track *track, Frame *frame)
+survives (CvclTrack *track, Frame *frame)
 {
   if (track->announced && !cvcl_announcements_find (frame->detectors, track->source))
     track->search = track->source = NULL;
 
   const GstCvclObjects *draft = g_hash_table_lookup (frame->searches, track->search);
-  return (track->search && !(draft && draft->labels)) || ++track->misses <= frame->params->max_age;
+  if (track->search && !(draft && draft->labels))
+    return TRUE;
+  track->misses++;
+  return frame->params->mode == CVCL_TRACK_COUNT
+      ? cvcl_counting_waits_for (track, frame->width, frame->height, frame->params)
+      : track->misses <= frame->params->max_age;
 }
 
 /* Predicted boxes join the result of their search, which has no labels if it skipped the frame. */
 static GstCvclObjects *
-draft_for (Frame *frame, const Track *track)
+draft_for (Frame *frame, const CvclTrack *track)
 {
   GstCvclObjects *draft = g_hash_table_lookup (frame->searches, track->search);
 
@@ -228,10 +250,10 @@ end_lost_tracks (CvclTracker *self, Frame *frame)
   guint kept = 0;
 
   for (guint t = 0; t < self->tracks->len; t++) {
-    Track *track = track_at (self, t);
+    CvclTrack *track = track_at (self, t);
 
     if (track->object.id != 0 || survives (track, frame)) {
-      Track ended = *track_at (self, kept), living = *track;
+      CvclTrack ended = *track_at (self, kept), living = *track;
 
       *track = ended;
       *track_at (self, kept++) = living;
@@ -250,13 +272,14 @@ predict_missing (CvclTracker *self, Frame *frame)
   gint next_id = 1;
 
   for (guint t = 0; t < self->tracks->len; t++) {
-    Track *track = track_at (self, t);
+    CvclTrack *track = track_at (self, t);
     GstCvclObject *object = &track->object;
 
     if (object->id != 0) {
       track->parent_serial =
           GPOINTER_TO_UINT (g_hash_table_lookup (frame->serials, GINT_TO_POINTER (object->parent)));
-    } else if (place_object (object, cvcl_motion_predict (&track->motion), frame)) {
+    } else if ((frame->params->mode == CVCL_TRACK_COVER || track->misses == 0) &&
+        place_object (object, predict (track, frame), frame)) {
       while (g_hash_table_contains (frame->serials, GINT_TO_POINTER (next_id)))
         next_id++;
       object->id = next_id++;
@@ -267,18 +290,29 @@ predict_missing (CvclTracker *self, Frame *frame)
     g_hash_table_insert (ids, GUINT_TO_POINTER (track->serial), GINT_TO_POINTER (object->id));
   }
   for (guint i = 0; i < predicted->len; i++) {
-    Track *track = predicted->pdata[i];
+    CvclTrack *track = predicted->pdata[i];
 
     track->object.predicted = TRUE;
     track->object.parent =
         GPOINTER_TO_INT (g_hash_table_lookup (ids, GUINT_TO_POINTER (track->parent_serial)));
 
-    CvclBox box = cvcl_motion_predict (&track->motion);
+    CvclBox box = predict (track, frame);
     gfloat *landmarks = cvcl_objects_append (
         draft_for (frame, track), &track->object, track->landmarks, track->n_values);
     for (guint v = 0; v < track->n_values; v++)
       landmarks[v] += (gfloat) (v % 2 ? box.y : box.x);
   }
+}
+
+GArray *
+cvcl_tracker_list_living (CvclTracker *self)
+{
+  GArray *ids = g_array_new (FALSE, FALSE, sizeof (guint));
+
+  for (guint t = 0; t < self->tracks->len; t++)
+    if (track_at (self, t)->object.track)
+      g_array_append_val (ids, track_at (self, t)->object.track);
+  return ids;
 }
 
 GPtrArray *

@@ -9,9 +9,17 @@
 
 #define CVCL_MAX_TRACKS 1000000
 
+typedef enum {
+  CVCL_TRACK_COVER, /* every box is kept, and carried through misses */
+  CVCL_TRACK_COUNT, /* ids are for confirmed tracks, and a missed track waits unseen */
+} CvclTrackMode;
+
 typedef struct {
+  /* When counting, a max_age of G_MAXUINT leaves it to max_lost, and 0 min_hits to confidences. */
   guint max_age, min_hits;
   gdouble smoothing;
+  CvclTrackMode mode; /* the same from one clearing to the next */
+  gdouble max_lost, strong;
 } CvclTrackParams;
 
 typedef struct CvclTracker CvclTracker;
@@ -29,3 +37,6 @@ void cvcl_tracker_clear (CvclTracker *self);
 GPtrArray *cvcl_tracker_update (CvclTracker *self, const GPtrArray *results,
     const GArray *detectors, gdouble seconds, gint width, gint height,
     const CvclTrackParams *params, GError **error);
+
+/* The ids, as guint, of the tracks that go on, with a box in the last frame or not. */
+GArray *cvcl_tracker_list_living (CvclTracker *self);

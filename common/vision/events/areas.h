@@ -1,0 +1,21 @@
+/* Lines and zones: their text, and their geometry. An outline is a GArray of floats, x and y of
+ * each point, measured as boxes are. */
+#pragma once
+
+#include "meta/events-private.h"
+
+/* A result with no events, whose counts and outlines are those that the two texts (both nullable)
+ * describe. An error quotes the part at fault. */
+GstCvclEvents *cvcl_areas_parse (const gchar *lines, const gchar *zones, GError **error);
+
+/* The distance from the endless line, positive on the side that a forward crossing leads to. */
+gdouble cvcl_line_get_offset (const GArray *line, CvclPosition point);
+
+/* For a step from one side to the other: whether it passes between the line's ends. */
+gboolean cvcl_line_is_hit (const GArray *line, CvclPosition from, CvclPosition to);
+
+/* 0 inside a zone or on its edge. Where edges cross, inside is by the even-odd rule. */
+gdouble cvcl_zone_get_distance (const GArray *zone, CvclPosition point);
+
+/* Whether the outline's bounds reach into a frame of this size, and are more than a pixel. */
+gboolean cvcl_outline_suits (const GArray *outline, gint width, gint height);

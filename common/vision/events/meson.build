@@ -1,0 +1,1 @@
+internal_sources += files('album.c', 'areas.c', 'watcher.c')

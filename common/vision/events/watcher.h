@@ -1,0 +1,37 @@
+/* Turns tracks into events and counts. Host only; one thread at a time.
+ *
+ * A box stands for one point, its anchor, and only detected boxes move it. Around each line and
+ * outside each zone lies a band, in which nothing is decided:
+ *
+ * - A crossing counts once the track is clear of the band on the far side, if its last step over
+ *   the line passed between the ends. So does one that ends in the band after stepping over.
+ * - A track enters a zone as soon as it is inside. It leaves on clearing the band, after a second
+ *   in the band, or when it ends. */
+#pragma once
+
+#include "meta/events-private.h"
+#include "vision/track/presence.h"
+
+typedef struct {
+  const gchar *lines, *zones, *labels;
+  gdouble hysteresis; /* the width of the band, as a share of a box's size */
+} CvclWatcherParams;
+
+typedef struct CvclWatcher CvclWatcher;
+
+CvclWatcher *cvcl_watcher_new (void);
+void cvcl_watcher_free (CvclWatcher *self);
+
+/* A line or zone that stays the same keeps its count. Tracks leave a zone that does not. */
+gboolean cvcl_watcher_configure (
+    CvclWatcher *self, const CvclWatcherParams *params, GError **error);
+
+/* Follows a frame's objects. `now` is in seconds, and rises. */
+void cvcl_watcher_observe (
+    CvclWatcher *self, GstBuffer *buffer, const GstVideoInfo *info, CvclAnchor anchor, gdouble now);
+
+void cvcl_watcher_end_tracks (CvclWatcher *self);
+
+/* What has happened since the last take, with the counts as they are now. The first is borrowed. */
+const GstCvclEvents *cvcl_watcher_peek (const CvclWatcher *self);
+GstCvclEvents *cvcl_watcher_take (CvclWatcher *self);

@@ -1,0 +1,233 @@
+#include "vision/track/counting.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Limits on minus the logarithm of a pair's likelihood; a sure track's perfect fit has 0. */
+#define LIMIT 9
+#define STRICT_LIMIT 7
+#define RECOVERY_LIMIT 12
+
+/* Evidence is minus the logarithm of the chance that all of a track's detections are false. */
+#define ENOUGH_EVIDENCE 6.9 /* one in a thousand */
+#define MOST_CONFIDENCE 0.99
+/* Detections that are fewer seconds apart share their mistakes, and count in proportion. */
+#define INDEPENDENT (1.0 / 15)
+
+/* In seconds: a gap that is only a detector's flicker. */
+#define FLICKER 0.12
+/* A box that covers a missed track may hold both objects. Its error is taken to be larger, by this
+ * times their overlap. */
+#define MERGED_DOUBT 5
+/* A missed track that heads out has left once its centre is this close to the edge, in its sides.
+ */
+#define BRINK 0.3
+/* How far a track that stopped has still gone, in its width. */
+#define STOPPING 0.3
+
+typedef enum {
+  CONFIRMED,
+  RECENT,
+  YOUNG,
+  LOST
+} Group;
+
+typedef struct {
+  CvclTrack *tracks;
+  guint n_tracks;
+  CvclCandidate *detections;
+  const gdouble *confidences;
+  guint n_detections;
+  const CvclTrackParams *params;
+  gboolean *taken; /* for each track */
+  CvclCandidate *expected, *offered; /* the tracks and detections of one round */
+} Rounds;
+
+static gdouble
+evidence_with (const CvclTrack *track, gdouble confidence, const CvclTrackParams *params)
+{
+  gdouble weight = track->hits ? MIN (track->unseen / INDEPENDENT, 1) : 1;
+
+  return track->evidence -
+      (confidence >= params->strong ? weight * log (1 - CLAMP (confidence, 0.1, MOST_CONFIDENCE))
+                                    : 0);
+}
+
+static gboolean
+confirms (const CvclTrack *track, gdouble confidence, const CvclTrackParams *params)
+{
+  gdouble evidence = evidence_with (track, confidence, params);
+
+  return params->min_hits ? track->hits + 1 >= params->min_hits && evidence > 0
+                          : evidence >= ENOUGH_EVIDENCE;
+}
+
+static gboolean
+belongs (const CvclTrack *track, Group group)
+{
+  if (!track->object.track || group == YOUNG)
+    return !track->object.track && group == YOUNG;
+  if (group == RECENT)
+    return track->misses == 0 || track->unseen < 2 * FLICKER;
+  return group == CONFIRMED || track->misses > 0;
+}
+
+/* Enters the tracks of a group that are still free. A miss makes a track a little less likely. */
+static void
+enter_tracks (Rounds *self, Group group, gdouble limit)
+{
+  for (guint t = 0; t < self->n_tracks; t++) {
+    const CvclTrack *track = &self->tracks[t];
+    CvclCandidate *expected = &self->expected[t];
+
+    expected->label = !self->taken[t] && belongs (track, group) ? track->object.label : NULL;
+    if (expected->label)
+      expected->limit = limit - cvcl_kalman_vagueness (expected->spread) - (track->misses > 0);
+  }
+}
+
+static void
+play_round (Rounds *self, Group group, gdouble limit)
+{
+  enter_tracks (self, group, limit);
+  cvcl_assign_likeliest (self->expected, self->n_tracks, self->offered, self->n_detections);
+  for (guint t = 0; t < self->n_tracks; t++)
+    self->taken[t] |= self->expected[t].partner >= 0;
+}
+
+static void
+pair_up (Rounds *self, gdouble least_confidence, Group group, gdouble limit)
+{
+  for (guint d = 0; d < self->n_detections; d++) {
+    self->offered[d] = self->detections[d];
+    if (self->detections[d].partner >= 0 || self->confidences[d] < least_confidence)
+      self->offered[d].label = NULL;
+  }
+  play_round (self, group, limit);
+  for (guint d = 0; d < self->n_detections; d++)
+    if (self->offered[d].partner >= 0)
+      self->detections[d].partner = self->offered[d].partner;
+}
+
+static void
+note_merged_boxes (Rounds *self)
+{
+  g_autofree gdouble *overlaps = g_new0 (gdouble, self->n_detections);
+
+  memcpy (self->offered, self->detections, self->n_detections * sizeof *self->offered);
+  enter_tracks (self, CONFIRMED, 0);
+  cvcl_assign_overlaps (
+      self->expected, self->n_tracks, self->offered, self->n_detections, overlaps);
+  for (guint d = 0; d < self->n_detections; d++)
+    if (self->detections[d].partner >= 0)
+      self->tracks[self->detections[d].partner].doubt = 1 + MERGED_DOUBT * overlaps[d];
+}
+
+/* A lost track hands its id to one that is about to be confirmed, and is left to die young. */
+static void
+recover (Rounds *self, gdouble limit)
+{
+  gboolean any = FALSE;
+
+  for (guint d = 0; d < self->n_detections; d++) {
+    gint t = self->detections[d].partner;
+
+    self->offered[d] = self->detections[d];
+    if (t < 0 || self->tracks[t].object.track ||
+        !confirms (&self->tracks[t], self->confidences[d], self->params))
+      self->offered[d].label = NULL;
+    any |= self->offered[d].label != NULL;
+  }
+  if (!any)
+    return;
+  play_round (self, LOST, limit);
+  for (guint d = 0; d < self->n_detections; d++) {
+    if (self->offered[d].partner >= 0) {
+      GstCvclObject *lost = &self->tracks[self->offered[d].partner].object;
+
+      self->tracks[self->detections[d].partner].object.track = lost->track;
+      lost->track = 0;
+    }
+  }
+}
+
+/* Expects each track where it was last seen, as if it had stopped there. */
+static void
+expect_standstill (Rounds *self)
+{
+  for (guint t = 0; t < self->n_tracks; t++) {
+    const CvclTrack *track = &self->tracks[t];
+    CvclCandidate *expected = &self->expected[t];
+
+    expected->box.x -= track->kalman.x.velocity * track->unseen;
+    expected->box.y -= track->kalman.y.velocity * track->unseen;
+    expected->spread.x = STOPPING;
+    expected->spread.y = STOPPING / 3;
+  }
+}
+
+void
+cvcl_counting_assign (CvclTrack *tracks, guint n_tracks, CvclCandidate *detections,
+    const gdouble *confidences, guint n_detections, gdouble seconds, const CvclTrackParams *params)
+{
+  g_autofree gboolean *taken = g_new0 (gboolean, n_tracks);
+  g_autofree CvclCandidate *expected = g_new (CvclCandidate, n_tracks);
+  g_autofree CvclCandidate *offered = g_new (CvclCandidate, n_detections);
+  Rounds rounds = { tracks, n_tracks, detections, confidences, n_detections, params, taken,
+    expected, offered };
+
+  for (guint t = 0; t < n_tracks; t++) {
+    cvcl_kalman_advance (&tracks[t].kalman, seconds);
+    tracks[t].unseen += seconds;
+    expected[t].box = cvcl_kalman_get_box (&tracks[t].kalman);
+    expected[t].spread = cvcl_kalman_get_spread (&tracks[t].kalman);
+  }
+  if (n_tracks == 0 || n_detections == 0)
+    return;
+  pair_up (&rounds, params->strong, CONFIRMED, LIMIT);
+  pair_up (&rounds, -INFINITY, RECENT, STRICT_LIMIT);
+  pair_up (&rounds, -INFINITY, YOUNG, STRICT_LIMIT);
+  note_merged_boxes (&rounds);
+  recover (&rounds, RECOVERY_LIMIT);
+  expect_standstill (&rounds);
+  recover (&rounds, STRICT_LIMIT);
+}
+
+gboolean
+cvcl_counting_observe (
+    CvclTrack *track, CvclBox *box, gdouble confidence, const CvclTrackParams *params)
+{
+  gboolean confirmed = confirms (track, confidence, params);
+  gdouble share = MIN (2 * params->smoothing, 1);
+
+  if (track->hits == 0)
+    cvcl_kalman_start (&track->kalman, *box);
+  else
+    cvcl_kalman_correct (&track->kalman, *box, track->doubt);
+  track->evidence = evidence_with (track, confidence, params);
+  track->hits += track->hits < G_MAXINT;
+  track->unseen = 0;
+  *box = cvcl_box_approach (cvcl_kalman_get_box (&track->kalman), *box, 1 - share, 1 - share);
+  return confirmed;
+}
+
+static gboolean
+has_left (const CvclAxis *axis, gdouble side, gint frame_side)
+{
+  return axis->velocity < 0 ? axis->position < BRINK * side
+                            : axis->position > frame_side - BRINK * side;
+}
+
+gboolean
+cvcl_counting_waits_for (
+    const CvclTrack *track, gint width, gint height, const CvclTrackParams *params)
+{
+  const CvclKalman *kalman = &track->kalman;
+
+  if (has_left (&kalman->x, kalman->width, width) || has_left (&kalman->y, kalman->height, height))
+    return FALSE;
+  if (!track->object.track)
+    return track->unseen <= FLICKER;
+  return params->max_age < G_MAXUINT ? track->misses <= params->max_age
+                                     : track->unseen <= params->max_lost;
+}

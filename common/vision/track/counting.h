@@ -1,0 +1,20 @@
+/* What sets the tracker's count mode apart: which detection continues which track, when a track
+ * deserves an id, and when it is given up. */
+#pragma once
+
+#include "vision/track/assign.h"
+#include "vision/track/track.h"
+#include "vision/track/tracker.h"
+
+/* Moves the tracks on by `seconds`, and sets each detection's partner. A young track that is about
+ * to be confirmed where a lost one is expected takes over its id. */
+void cvcl_counting_assign (CvclTrack *tracks, guint n_tracks, CvclCandidate *detections,
+    const gdouble *confidences, guint n_detections, gdouble seconds, const CvclTrackParams *params);
+
+/* Takes in a detection, and sets the box to report. Returns whether the track deserves an id. */
+gboolean cvcl_counting_observe (
+    CvclTrack *track, CvclBox *box, gdouble confidence, const CvclTrackParams *params);
+
+/* For a track that has just been missed, in a frame of this size. */
+gboolean cvcl_counting_waits_for (
+    const CvclTrack *track, gint width, gint height, const CvclTrackParams *params);

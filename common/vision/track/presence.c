@@ -1,0 +1,117 @@
+#include "vision/track/presence.h"
+
+#define META_NAME "GstCvclLivingTracksMeta"
+#define PATIENCE 2.0
+#define USUAL_FRAME_RATE 30
+
+void
+cvcl_living_register (void)
+{
+  static const gchar *no_tags[] = { NULL };
+
+  if (!gst_meta_get_info (META_NAME))
+    gst_meta_register_custom (META_NAME, no_tags, NULL, NULL, NULL);
+}
+
+void
+cvcl_living_attach (GstBuffer *buffer, const GArray *ids)
+{
+  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, META_NAME);
+  GstStructure *list =
+      gst_custom_meta_get_structure (meta ? meta : gst_buffer_add_custom_meta (buffer, META_NAME));
+
+  gst_structure_remove_all_fields (list);
+  if (ids->len > 0) {
+    g_autoptr (GstBuffer) packed = gst_buffer_new_memdup (ids->data, ids->len * sizeof (guint));
+
+    gst_structure_set (list, "ids", GST_TYPE_BUFFER, packed, NULL);
+  }
+}
+
+gboolean
+cvcl_living_are_listed (GstBuffer *buffer)
+{
+  return gst_buffer_get_custom_meta (buffer, META_NAME) != NULL;
+}
+
+gdouble
+cvcl_stopwatch_lap (
+    CvclStopwatch *self, GstBuffer *buffer, const GstSegment *segment, const GstVideoInfo *info)
+{
+  GstClockTime last = self->last, now = GST_BUFFER_PTS (buffer);
+  gboolean reverse = segment->rate < 0;
+  gdouble seconds = info->fps_n > 0 ? (gdouble) info->fps_d / info->fps_n : 1.0 / USUAL_FRAME_RATE;
+
+  if (self->has_last && GST_CLOCK_TIME_IS_VALID (now) && (reverse ? now < last : now > last))
+    seconds = (gdouble) (reverse ? last - now : now - last) / GST_SECOND;
+  *self = (CvclStopwatch){ self->now + seconds, now, GST_CLOCK_TIME_IS_VALID (now) };
+  return seconds;
+}
+
+void
+cvcl_roster_init (CvclRoster *self, gsize record_size)
+{
+  *self = (CvclRoster){ record_size, g_ptr_array_new (), g_hash_table_new (NULL, NULL) };
+}
+
+void
+cvcl_roster_clear (CvclRoster *self)
+{
+  g_clear_pointer (&self->records, g_ptr_array_unref);
+  g_clear_pointer (&self->by_track, g_hash_table_unref);
+}
+
+gpointer
+cvcl_roster_attend (CvclRoster *self, guint track, gdouble now)
+{
+  CvclRecord *record = g_hash_table_lookup (self->by_track, GUINT_TO_POINTER (track));
+
+  if (!record) {
+    record = g_malloc0 (self->record_size);
+    g_ptr_array_add (self->records, record);
+    g_hash_table_insert (self->by_track, GUINT_TO_POINTER (track), record);
+  }
+  *record = (CvclRecord){ track, now };
+  return record;
+}
+
+static void
+attend_listed (CvclRoster *self, GstCustomMeta *meta, gdouble now)
+{
+  g_autoptr (GstBuffer) packed = NULL;
+  g_autofree guint *ids = NULL;
+  gsize size = 0;
+
+  if (gst_structure_get (
+          gst_custom_meta_get_structure (meta), "ids", GST_TYPE_BUFFER, &packed, NULL) &&
+      packed)
+    gst_buffer_extract_dup (packed, 0, gst_buffer_get_size (packed), (gpointer *) &ids, &size);
+  for (gsize i = 0; i < size / sizeof *ids; i++) {
+    CvclRecord *record = g_hash_table_lookup (self->by_track, GUINT_TO_POINTER (ids[i]));
+
+    if (record)
+      record->present = now;
+  }
+}
+
+void
+cvcl_roster_sweep (CvclRoster *self, GstBuffer *buffer, gdouble now, GFunc end, gpointer data)
+{
+  GstCustomMeta *list = buffer ? gst_buffer_get_custom_meta (buffer, META_NAME) : NULL;
+  gint kept = 0;
+
+  if (list)
+    attend_listed (self, list, now);
+  for (guint i = 0; i < self->records->len; i++) {
+    CvclRecord *record = self->records->pdata[i];
+
+    if (buffer && now - record->present <= (list ? 0 : PATIENCE)) {
+      self->records->pdata[kept++] = record;
+      continue;
+    }
+    end (record, data);
+    g_hash_table_remove (self->by_track, GUINT_TO_POINTER (record->track));
+    g_free (record);
+  }
+  g_ptr_array_set_size (self->records, kept);
+}

@@ -1,0 +1,48 @@
+/* Which tracks go on, for the elements after the tracker.
+ *
+ * A track that has no box in a frame may be only hidden, so cvcltrack lists the living ones in a
+ * custom meta. It is a state and not a change, so frames may be dropped on the way. Where frames
+ * have no such list, as with an application's own ids, a track ends after two seconds unseen. */
+#pragma once
+
+#include <gst/video/video.h>
+
+/* Call once before the others. */
+void cvcl_living_register (void);
+/* Replaces the buffer's list by these ids, which are guint. */
+void cvcl_living_attach (GstBuffer *buffer, const GArray *ids);
+gboolean cvcl_living_are_listed (GstBuffer *buffer);
+
+/* Time along a stream, from frame to frame. Starts as zeros. */
+typedef struct {
+  gdouble now; /* seconds; it only rises */
+  GstClockTime last;
+  gboolean has_last;
+} CvclStopwatch;
+
+/* Moves on to this frame, and returns the seconds since the last: by timestamps, so that frames
+ * dropped upstream count; failing those, by the frame rate. */
+gdouble cvcl_stopwatch_lap (
+    CvclStopwatch *self, GstBuffer *buffer, const GstSegment *segment, const GstVideoInfo *info);
+
+/* The start of a record that someone keeps about a track. */
+typedef struct {
+  guint track;
+  gdouble present; /* when it last had a box, or was listed */
+} CvclRecord;
+
+typedef struct {
+  gsize record_size;
+  GPtrArray *records; /* oldest first */
+  GHashTable *by_track;
+} CvclRoster;
+
+void cvcl_roster_init (CvclRoster *self, gsize record_size);
+void cvcl_roster_clear (CvclRoster *self); /* once all tracks have ended */
+
+/* The record of a track that has a box now. A new one is zeros after its start. */
+gpointer cvcl_roster_attend (CvclRoster *self, guint track, gdouble now);
+
+/* Hands `end` the record of each track that is over by this frame, or of all if it is NULL, and
+ * then frees it. Call it after attending the frame's tracks. */
+void cvcl_roster_sweep (CvclRoster *self, GstBuffer *buffer, gdouble now, GFunc end, gpointer data);

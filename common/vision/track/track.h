@@ -1,0 +1,25 @@
+/* One track, for the tracker's own files. */
+#pragma once
+
+#include "gstcvclobjects.h"
+#include "vision/track/kalman.h"
+
+typedef struct {
+  union {
+    CvclMotion motion; /* when covering */
+    CvclKalman kalman; /* when counting */
+  };
+  GstCvclObject object; /* as last reported; its id is 0 if it is not in this frame yet */
+  const gchar *search, *source; /* of the results that it comes in, or NULL */
+  gboolean announced; /* whether that source was */
+  gfloat *landmarks; /* as last detected, from the centre of the box */
+  guint n_values;
+  guint serial, parent_serial; /* like ids, but young tracks have them too */
+  guint misses; /* searched frames since the last detection */
+
+  /* Only when counting. */
+  guint hits;
+  gdouble unseen; /* seconds since the last detection */
+  gdouble doubt; /* about this frame's detection, for cvcl_kalman_correct() */
+  gdouble evidence; /* that it is real */
+} CvclTrack;

@@ -1,0 +1,5 @@
+foreach name : ['counting', 'events', 'snapshot']
+  c_tests += {name: {'sources': files(name + '.c'), 'dependencies': [made_up_dep]}}
+endforeach
+
+python_tests += {'people': files('test_people.py')}

@@ -1,0 +1,122 @@
+"""Tracking and counting real people: MOT15's detections, and the pixels of one of its videos."""
+
+import configparser
+import os
+from pathlib import Path
+
+import motmetrics
+import numpy as np
+import pytest
+from cvcl.gst import Gst, GstCvcl, parse, playing
+
+MOT = Path(os.environ.get("CVCL_DATA", "absent"), "mot")
+VTEST = Path("/usr/share/doc/opencv-doc/examples/data/vtest.avi")
+GATE = "cvclevents lines=gate:300,0,300,576"
+
+
+def need(path):
+    if not path.exists():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{path} is absent")
+
+
+class Sequence:
+    def __init__(self, name):
+        need(MOT / name)
+        info = configparser.ConfigParser()
+        info.read(MOT / name / "seqinfo.ini")
+        self.width, self.height, self.rate, self.length = (
+            info.getint("Sequence", key)
+            for key in ("imWidth", "imHeight", "frameRate", "seqLength")
+        )
+        self.detections = self.read(MOT / name / "det.txt")
+        self.truth = [rows[rows[:, 6] >= 1] for rows in self.read(MOT / name / "gt.txt")]
+
+    def read(self, path):
+        """For each frame, rows of frame, id, x, y, width, height and confidence, clipped."""
+        rows, size = np.loadtxt(path, delimiter=","), (self.width, self.height)
+        far = (rows[:, 2:4] + rows[:, 4:6]).clip(0, size)
+        rows[:, 2:4] = rows[:, 2:4].clip(0, size)
+        rows[:, 4:6] = far - rows[:, 2:4]
+        return [rows[rows[:, 0] == frame + 1] for frame in range(self.length)]
+
+    def play(self, elements):
+        """Yields each frame as it comes out of the elements, given the detections."""
+        pipeline = parse(
+            f"appsrc name=in format=time caps=video/x-raw,format=GRAY8,width={self.width},"
+            f"height={self.height},framerate={self.rate}/1 ! {elements}"
+            " ! appsink name=out sync=false async=false"
+        )
+        with playing(pipeline):
+            for index, rows in enumerate(self.detections):
+                frame = Gst.Buffer.new_wrapped(b"0")
+                frame.pts = index * Gst.SECOND // self.rate
+                people = [GstCvcl.Object.new("person", *map(round, r[2:6]), r[6]) for r in rows]
+                GstCvcl.buffer_add_cvcl_objects_meta(frame, GstCvcl.Objects.new("person", people))
+                pipeline.get_by_name("in").emit("push-buffer", frame)
+                yield pipeline.get_by_name("out").emit("pull-sample").get_buffer()
+
+
+def compare(sequence):
+    tally = motmetrics.MOTAccumulator(auto_id=True)
+    for truth, frame in zip(sequence.truth, sequence.play("cvcltrack mode=count")):
+        result = GstCvcl.buffer_get_cvcl_objects(frame, 0)
+        found = [o for o in result.get_objects() if o.track]
+        boxes = [(o.x, o.y, o.width, o.height) for o in found]
+        distances = motmetrics.distances.iou_matrix(truth[:, 2:6], boxes, max_iou=0.5)
+        tally.update(truth[:, 1].astype(int), [o.track for o in found], distances)
+    return tally
+
+
+def test_better_than_bytetrack_and_ocsort():
+    need(MOT)
+    names = sorted(os.listdir(MOT))
+    table = motmetrics.metrics.create().compute_many(
+        [compare(Sequence(name)) for name in names],
+        metrics=["mota", "idf1", "num_switches"],
+        names=names,
+        generate_overall=True,
+    )
+    print(table)
+    mota, idf1, switches = table.loc["OVERALL"]
+    assert mota > 0.451 and idf1 > 0.525 and switches < 233
+
+
+def test_counts_from_detections():
+    zone = "zones=é:0,0,300,0,300,576,0,576"
+    crossings, inside = {"forward": 0, "backward": 0}, set()
+    for frame in Sequence("PETS09-S2L1").play(f"cvcltrack mode=count ! {GATE} {zone}"):
+        result = GstCvcl.buffer_get_cvcl_events(frame, 0)
+        for event in result.get_events():
+            kind = GstCvcl.event_type_get_name(event.type)
+            if kind == "cross":
+                crossings[event.direction] += 1
+            elif kind in ("enter", "leave"):
+                inside ^= {event.track}
+        objects = GstCvcl.buffer_get_cvcl_objects(frame, 0)
+        for o in objects.get_objects():
+            assert not o.track or result.get_zones(o.id) == ["é"] * (o.track in inside)
+        gate, half = result.get_counts()
+        assert (gate.name, gate.forward, gate.backward) == ("gate", *crossings.values())
+        assert half.is_zone and half.inside == len(inside)
+    print(crossings)
+    assert abs(crossings["forward"] - 14) <= 2 and abs(crossings["backward"] - 18) <= 2
+    assert result.get_outline(0) == [300, 0, 300, 576]
+
+    other = Gst.Buffer.new()
+    assert GstCvcl.buffer_add_cvcl_events_meta(other, result)
+    assert other.get_n_meta(GstCvcl.events_meta_api_get_type()) == 1
+
+
+@pytest.mark.skipif(not os.environ.get("CVCL_THOROUGH"), reason="runs a network on 795 frames")
+def test_counts_from_pixels():
+    need(VTEST)
+    pipeline = parse(
+        f"filesrc location={VTEST} ! decodebin ! cvcldetect model=yolox-nano labels=person"
+        f" ! cvcltrack mode=count ! {GATE} ! appsink name=out sync=false"
+    )
+    with playing(pipeline):
+        while sample := pipeline.get_by_name("out").emit("pull-sample"):
+            result = GstCvcl.buffer_get_cvcl_events(sample.get_buffer(), 0)
+    (gate,) = result.get_counts()
+    print(gate.forward, gate.backward)
+    assert abs(gate.forward - 14) <= 2 and abs(gate.backward - 18) <= 2
