@@ -1,8 +1,8 @@
 /* The same boxes as OpenCV's CPU detectMultiScale, raw and grouped.
  *
  * Every cascade is tried on one photo, and the default one on five; `-m thorough` tries every
- * cascade on every photo. A CPU takes long to compile a cascade's GPU kernels, so there they get
- * one cascade of each kind, unless thorough. */
+ * cascade on every photo. A CPU takes long to compile a cascade's generated GPU kernels, so there
+ * they get only the default one, unless thorough; models.c has small cascades of the other kinds. */
 #include "cl/context.h"
 #include "face/boxes.h"
 #include "peer/cascade.h"
@@ -13,12 +13,6 @@ static const gchar *const photos[] = { "2008_001322.jpg", "2007_007763.jpg", "20
 static const gchar *const one_of_each_kind[] = { "haarcascade_frontalface_default.xml",
   "haarcascade_eye_tree_eyeglasses.xml", "lbpcascade_frontalface.xml",
   "haarcascade_russian_plate_number.xml", NULL };
-
-static gboolean
-is_emulated (void)
-{
-  return test_context ()->device.gpu_shapes && !(test_context ()->device.type & CL_DEVICE_TYPE_GPU);
-}
 
 /* Returns how many boxes both found. */
 static guint
@@ -97,7 +91,7 @@ test_on_photos (gconstpointer path)
   if (!folder)
     return;
 
-  gboolean usual = g_str_equal (path, DEFAULT_PROFILE) && !is_emulated ();
+  gboolean usual = g_str_equal (path, DEFAULT_PROFILE) && !test_is_brief_rerun ();
   guint raw =
       compare_on_photos (path, folder, g_test_thorough () ? G_N_ELEMENTS (photos) : usual ? 5 : 1);
 
@@ -211,16 +205,16 @@ add_cascade (const gchar *folder, const gchar *name)
   g_autofree gchar *tables_test = g_strconcat ("/face/opencv/tables/", name, NULL);
   gboolean chosen = g_strv_contains (one_of_each_kind, name);
 
-  if (is_emulated () && !chosen && !g_test_thorough ())
+  if (chosen && test_context ()->device.gpu_shapes)
+    g_test_add_data_func_full (tables_test, g_strdup (name), test_tables, g_free);
+  if (test_is_brief_rerun () && !g_str_has_suffix (DEFAULT_PROFILE, name))
     return;
   g_test_add_data_func_full (
       photos_test, g_build_filename (folder, name, NULL), test_on_photos, g_free);
   if (g_str_has_prefix (folder, STOCK_FOLDER) && !strstr (name, "16stages") &&
-      (g_test_thorough () || (is_emulated () ? strstr (name, "_default") != NULL : chosen)))
+      (chosen || g_test_thorough ()) && !test_is_brief_rerun ())
     g_test_add_data_func_full (
         stages_test, g_build_filename (folder, name, NULL), test_first_stages, g_free);
-  if (chosen && test_context ()->device.gpu_shapes)
-    g_test_add_data_func_full (tables_test, g_strdup (name), test_tables, g_free);
 }
 
 static guint

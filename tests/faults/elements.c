@@ -236,7 +236,7 @@ add_for_element (const gchar *kind, const gchar *element, GTestDataFunc test)
 {
   g_autofree gchar *path = g_strdup_printf ("/%s/%s", kind, element);
 
-  g_test_add_data_func (path, g_intern_string (element), test);
+  subjects_add_case (path, subject_for_element (element), g_intern_string (element), test);
 }
 
 int

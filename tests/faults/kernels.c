@@ -14,7 +14,7 @@ test_variants (const Subject *subject)
   g_autofree gchar *usual = trial_fresh_record (subject, NULL, small);
 
   g_assert_nonnull (strstr (usual, subject->finds));
-  for (const gchar *const *variant = subject->variants; *variant; variant++) {
+  for (const gchar *const *variant = subject->variants; *variant && !subject_skips (*variant); variant++) {
     g_autofree gchar *record = trial_fresh_record (subject, *variant, small);
 
     g_assert_cmpstr (record, !=, usual);
@@ -30,6 +30,8 @@ typedef struct {
 
 static const Tiny tiny[] = {
   { "/tiny/sift", "sift", "upscale=false contrast-threshold=0.01", { .width = 35, .height = 33 } },
+  { "/tiny/flow", "flow", "levels=1 max-points=3", { .width = 35, .height = 33 } },
+  { "/tiny/detect", "detect", "size=32 threshold=0.1", { .width = 64, .height = 64 } },
   { "/tiny/icp", "icp-color", "max-iterations=3", { .width = 35, .height = 27 } },
   { "/tiny/icp-landmarks", "icp-color", "method=landmarks max-iterations=1",
       { .width = 19, .height = 17 } },
@@ -69,6 +71,18 @@ test_crowd (void)
 
   gst_cvcl_features_get_points (corners, &count);
   g_assert_cmpuint (count, >, CVCL_SELECT_FEW_KEYS);
+}
+
+/* A GPU's table-driven kernels, with tilted features. */
+static void
+test_tables (void)
+{
+  g_autofree gchar *before = g_strdup (g_getenv ("GST_CVCL_CASCADE"));
+
+  g_setenv ("GST_CVCL_CASCADE", "tables", TRUE);
+  g_free (trial_fresh_record (
+      subject_named ("facedetect"), "profile=haarcascade_russian_plate_number.xml", small));
+  g_setenv ("GST_CVCL_CASCADE", before, TRUE);
 }
 
 /* Few queries against many rows are searched in slices, whose lists are then merged. */
@@ -111,10 +125,11 @@ main (int argc, char **argv)
   test_init (&argc, &argv);
   subjects_add_test ("variants", SUBJECT_KERNELS, test_variants);
   g_test_add_func ("/variants/icp-pyramid", test_icp_pyramid);
+  g_test_add_func ("/variants/tables", test_tables);
   g_test_add_func ("/variants/crowd", test_crowd);
   g_test_add_func ("/variants/slices", test_slices);
   for (gsize i = 0; i < G_N_ELEMENTS (tiny); i++)
-    g_test_add_data_func (tiny[i].path, &tiny[i], test_tiny);
+    subjects_add_case (tiny[i].path, subject_named (tiny[i].subject), &tiny[i], test_tiny);
   g_test_add_func ("/within/integrated-limits", test_integrated_limits);
   return g_test_run ();
 }

@@ -62,7 +62,7 @@ test_nothing_to_find (const Subject *subject)
 static void
 test_repeatable (const Subject *subject)
 {
-  for (gint v = -1; v < 0 || subject->variants[v]; v++) {
+  for (gint v = -1; v < 0 || (subject->variants[v] && !subject_skips (subject->variants[v])); v++) {
     g_autoptr (Trial) trial = trial_new (subject, test_context (), NULL);
 
     trial_set (trial, v < 0 ? NULL : subject->variants[v]);
@@ -142,7 +142,7 @@ test_decimal_comma (const Subject *subject)
     return;
   }
 
-  for (gint v = -1; v < 0 || subject->variants[v]; v++) {
+  for (gint v = -1; v < 0 || (subject->variants[v] && !subject_skips (subject->variants[v])); v++) {
     const gchar *settings = v < 0 ? NULL : subject->variants[v];
 
     setlocale (LC_ALL, "C");

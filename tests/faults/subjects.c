@@ -10,6 +10,8 @@ static const Subject subjects[] = {
   { "facedetect", SUBJECT_KERNELS, "cvclfacedetect name=it", FACE,
       { "min-neighbors=0 min-stddev=5 display=true", "profile=haarcascade_frontalface_alt2.xml",
           "profile=lbpcascade_frontalface.xml", "profile=haarcascade_smile.xml" } },
+  { "detect", SUBJECT_KERNELS | SUBJECT_MODEL, "cvcldetect name=it", FACE,
+      { "size=64 threshold=0.3 max-objects=1" } },
   { "harris", SUBJECT_KERNELS, "cvclharris name=it descriptor=brief", POINTS,
       { "subpixel=true max-corners=5", "sigma=1.5 max-corners=0 min-distance=0",
           "block-size=2 min-distance=20 descriptor=none" } },
@@ -43,6 +45,35 @@ static const Subject subjects[] = {
       PAIRS, { NULL } },
 };
 
+static void
+lack_models (void)
+{
+  test_lacks ("the folder of models");
+}
+
+static gboolean
+has_models (void)
+{
+  const gchar *folder = g_getenv ("GST_CVCL_MODEL_PATH");
+
+  return folder && g_file_test (folder, G_FILE_TEST_IS_DIR);
+}
+
+void
+subjects_add_case (const gchar *path, const Subject *subject, gconstpointer data, GTestDataFunc test)
+{
+  if (subject && subject->traits & SUBJECT_MODEL && !has_models ())
+    g_test_add_func (path, lack_models);
+  else
+    g_test_add_data_func (path, data, test);
+}
+
+gboolean
+subject_skips (const gchar *variant)
+{
+  return variant && g_str_has_prefix (variant, "profile=") && test_is_brief_rerun ();
+}
+
 void
 subjects_add_test (const gchar *name, SubjectTraits traits, SubjectTest test)
 {
@@ -50,7 +81,7 @@ subjects_add_test (const gchar *name, SubjectTraits traits, SubjectTest test)
     g_autofree gchar *path = g_strdup_printf ("/%s/%s", name, subjects[i].name);
 
     if ((subjects[i].traits & traits) == traits)
-      g_test_add_data_func (path, &subjects[i], (GTestDataFunc) test);
+      subjects_add_case (path, &subjects[i], &subjects[i], (GTestDataFunc) test);
   }
 }
 

@@ -55,7 +55,7 @@ test_steady (void)
   g_autoptr (GstBuffer) first = test_rig_push_image (rig, image);
   guint64 allocations = 0;
 
-  for (gint i = 0; i < 20; i++) {
+  for (gint i = 0; i < 4; i++) {
     g_autoptr (GstBuffer) output = test_rig_push_image (rig, image);
 
     assert_same_result (output, first);

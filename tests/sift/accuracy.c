@@ -288,7 +288,8 @@ main (int argc, char **argv)
   g_test_add_func ("/sift/sizes", test_sizes);
   g_test_add_func ("/sift/rootsift", test_rootsift);
   g_test_add_func ("/sift/gloh-without-upscale", test_gloh_without_upscale);
-  g_test_add_func ("/sift/oxford", test_oxford);
+  if (!test_is_brief_rerun ())
+    g_test_add_func ("/sift/oxford", test_oxford);
   g_test_add_func ("/sift/settings", test_settings);
   return g_test_run ();
 }

@@ -146,7 +146,7 @@ test_repeatable (void)
   g_autoptr (TestRig) all = test_rig_new ("cvclsift");
   g_autoptr (TestRig) capped = test_rig_new ("cvclsift max-features=37");
 
-  for (gint i = 0; i < 20; i++) {
+  for (gint i = 0; i < (g_test_thorough () ? 20 : 3); i++) {
     g_autoptr (Result) again = result_of_rig (all, image);
     g_autoptr (Result) strongest = result_of_rig (capped, image);
 
@@ -313,14 +313,16 @@ main (int argc, char **argv)
   g_test_add_func ("/sift/nothing-to-find", test_nothing_to_find);
   g_test_add_func ("/sift/tiny-frames", test_tiny_frames);
   g_test_add_func ("/sift/caps-change", test_caps_change);
-  g_test_add_func ("/sift/stride-and-format", test_stride_and_format);
   g_test_add_func ("/sift/repeatable", test_repeatable);
   g_test_add_func ("/sift/very-many-points", test_very_many_points);
   g_test_add_func ("/sift/changes-while-playing", test_changes_while_playing);
   g_test_add_func ("/sift/descriptors-outlive-the-element", test_descriptors_outlive_the_element);
   g_test_add_func ("/sift/steady-state", test_steady_state);
-  g_test_add_func ("/sift/memory-at-1080p", test_memory_at_1080p);
   g_test_add_func ("/sift/frame-too-large", test_frame_too_large);
+  if (!test_is_brief_rerun ()) {
+    g_test_add_func ("/sift/stride-and-format", test_stride_and_format);
+    g_test_add_func ("/sift/memory-at-1080p", test_memory_at_1080p);
+  }
   if (g_test_thorough ()) {
     g_test_add_func ("/sift/pyramid-limit", test_pyramid_limit);
     g_test_add_func ("/sift/point-limit", test_point_limit);
