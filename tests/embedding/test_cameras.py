@@ -56,6 +56,23 @@ def test_two_cameras_share_a_broker(broker):
         assert all(line["objects"][0]["track"] == 1 for line in lines)
 
 
+def test_publisher_keeps_every_frame_and_reconnects(broker):
+    subscribe = "mosquitto_sub", *broker, "-t", "cvcl/door", "-W", "200"
+    numbers = []
+    with (
+        rtsp_camera(frames=30) as camera,
+        started(*subscribe, stdout=subprocess.PIPE) as subscriber,
+        started(PUBLISH, "door", camera, *broker, stderr=subprocess.PIPE) as publisher,
+    ):
+        for line in subscriber.stdout:
+            numbers.append(json.loads(line)["frame"])
+            if len(numbers) > 1 and numbers[-1] == 0:
+                break
+        publisher.terminate()
+        assert "reconnecting" in publisher.communicate()[1] and publisher.returncode == 0
+    assert numbers == [*range(len(numbers) - 1), 0] and len(numbers) > 28
+
+
 def test_publisher_ends_with_its_source(broker, tmp_path):
     video = write_video(tmp_path / "it's!a=(b);.mkv")
     run(PUBLISH, "door", f"file://{video}", *broker, "--retain")

@@ -35,7 +35,9 @@ finish (TestRig *rig)
 static TestImage *
 pixels_of (GstSample *picture)
 {
-  return grey_of (gst_sample_get_buffer (picture), picture);
+  g_autoptr (GstSample) rgb = test_frame_convert (picture, GST_VIDEO_FORMAT_RGB);
+
+  return grey_of (gst_sample_get_buffer (rgb), rgb);
 }
 
 static void
@@ -71,11 +73,11 @@ test_every_format (void)
 {
   g_autoptr (GstSample) noise = noise_frame (161, 121);
   g_autoptr (GArray) formats = test_formats ();
-  g_autoptr (TestImage) whole = pixels_of (noise);
 
   for (guint f = 0; f < formats->len; f++) {
     GstVideoFormat format = g_array_index (formats, GstVideoFormat, f);
     g_autoptr (GstSample) frame = test_frame_convert (noise, format);
+    g_autoptr (TestImage) whole = pixels_of (frame);
     g_autoptr (TestRig) rig = test_rig_new ("cvclsnapshot margin=0.5");
 
     feed (rig, frame, BOXES (tracked (1, FACE (121, 83, 36), 1)));
@@ -86,7 +88,7 @@ test_every_format (void)
     g_assert_true (left / 2 == 103 / 2 && top / 2 == 65 / 2);
     for (gint y = 0; y < image->height; y++)
       for (gint x = 0; x < image->width; x++)
-        g_assert_cmpint (ABS (PIXEL (image, x, y) - PIXEL (whole, left + x, top + y)), <=, 12);
+        g_assert_cmpint (ABS (PIXEL (image, x, y) - PIXEL (whole, left + x, top + y)), <=, 3);
   }
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "draw/draw.h"
+#include "meta/features-private.h"
 #include "output/made-up.h"
 
 #define GREEN_LUMA 165
@@ -73,6 +74,51 @@ test_landmarks (void)
   g_assert_cmpint (ABS (PIXEL (image, 50, 60) - GREEN_LUMA), <=, 1);
   g_assert_cmpint (ABS (PIXEL (image, 90, 62) - GREEN_LUMA), <=, 1);
   g_assert_cmpint (PIXEL (image, 70, 61), ==, 0);
+}
+
+/* Point 1 moves right, while point 2 gives way to a new one. */
+static void
+test_point_trails (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("cvcloverlay trail-length=9");
+  g_autoptr (GstSample) frame = flat_frame (160, 120, 0);
+  g_autoptr (TestImage) image = NULL;
+
+  for (guint32 i = 0; i < 6; i++) {
+    const GstCvclPoint points[] = { { 20.0f * (gfloat) i, 30, 1, -1, 1 },
+      { 20.0f * (gfloat) i, 90, 1, -1, 1 } };
+    g_autoptr (GBytes) bytes = g_bytes_new (points, sizeof points);
+    g_autoptr (GstCvclFeatures) features =
+        gst_cvcl_features_new ("flow", bytes, GST_CVCL_DESCRIPTOR_TYPE_UINT8, 0, NULL, NULL);
+    GstBuffer *buffer = begin_frame (rig, frame);
+
+    features->ids = g_bytes_new ((const guint32[]){ 1, 2 + i }, 2 * sizeof (guint32));
+    gst_buffer_add_cvcl_features_meta (buffer, features);
+    g_clear_pointer (&image, test_image_free);
+    image = finish (rig, buffer, frame);
+  }
+  for (gint x = 10; x < 120; x += 20) {
+    g_assert_cmpint (PIXEL (image, x, 30) > 100, ==, x > 40 && x < 100);
+    g_assert_cmpint (PIXEL (image, x, 90), ==, 0);
+  }
+}
+
+static void
+test_track_trails (void)
+{
+  g_autoptr (GstSample) frame = flat_frame (160, 120, 0);
+
+  for (gint all = 0; all < 2; all++) {
+    g_autoptr (TestRig) rig = test_rig_new ("cvcloverlay trails=%s", all ? "all" : "auto");
+    GstCvclObject face = FACE (10, 50, 20);
+
+    face.track = 1;
+    gst_buffer_unref (push_objects (rig, frame, "face", &face, 1));
+    face.x = 110;
+    g_autoptr (GstBuffer) out = push_objects (rig, frame, "face", &face, 1);
+    g_autoptr (TestImage) image = grey_of (out, frame);
+    g_assert_cmpint (PIXEL (image, 60, 60) > 100, ==, all);
+  }
 }
 
 static void
@@ -305,6 +351,8 @@ main (int argc, char **argv)
   g_test_add_func ("/overlay/box", test_box);
   g_test_add_func ("/overlay/label", test_label);
   g_test_add_func ("/overlay/landmarks", test_landmarks);
+  g_test_add_func ("/overlay/point-trails", test_point_trails);
+  g_test_add_func ("/overlay/track-trails", test_track_trails);
   g_test_add_func ("/overlay/library-call", test_library_call);
   g_test_add_func ("/overlay/features", test_features);
   g_test_add_func ("/overlay/matches", test_matches);

@@ -1,0 +1,125 @@
+"""Runs many cameras from one file, and reports who comes, goes and crosses.
+
+Events go to JSON lines, the best picture of each visitor to a folder, and both to an MQTT broker.
+A camera that dies or freezes is reported and connected to again, while the others run on.
+A file that is enough to start with:
+
+  [cameras.door]
+  uri = "rtsp://user:password@door.example/stream"
+  model = "yolox-nano"
+  labels = ["person"]
+  lines.gate = [320, 0, 320, 480]
+
+Examples:
+  cvcl watch cameras.toml --preview
+  cvcl watch cameras.toml > events.jsonl
+"""
+
+import argparse
+import contextlib
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import models
+from .errors import Error, log
+from .files import whole
+from .gst import Gst, parse, playing
+from .watch_camera import SINK, TICK, Watcher, area_properties, rehearse, supervise
+from .watch_config import Camera, Config, load
+from .watch_outputs import Outputs, prepare
+from .watch_source import Address, connect, prefer_decoders_on
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", type=Path, metavar="CONFIG.toml")
+    parser.add_argument(
+        "--preview",
+        action="store_true",
+        help="only write a frame of each camera, with its lines and zones, to preview-NAME.jpg",
+    )
+    models.add_offline(parser)
+
+
+@contextlib.contextmanager
+def naming(camera: str) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise type(error)(f"{camera}: {error}") from None
+
+
+def take_preview(name: str, camera: Camera) -> str:
+    address, path = Address(camera.uri), Path(f"preview-{name}.jpg")
+    pipeline = parse(
+        "identity name=arrived ! video/x-raw ! videoconvert ! video/x-raw,format=RGB"
+        f" ! cvclevents name=events ! cvcloverlay ! jpegenc ! appsink name=out {SINK}"
+        " max-buffers=1 wait-on-eos=false",
+        events=area_properties(camera),
+    )
+    connect(pipeline, address, camera)
+    deadline = time.monotonic() + 2 * camera.timeout
+    with playing(pipeline):
+        sample = None
+        while not sample:
+            sample = pipeline.get_by_name("out").emit("try-pull-sample", round(TICK * Gst.SECOND))
+            for message in iter(pipeline.get_bus().pop, None):
+                if message.type == Gst.MessageType.ERROR and not sample:
+                    raise Error(address.explain(*message.parse_error()) + ".")
+                if message.type == Gst.MessageType.WARNING:
+                    log.warning("%s: %s.", name, address.explain(*message.parse_warning()))
+            if not sample and time.monotonic() > deadline:
+                raise Error(f"No frame for {2 * camera.timeout:g} s.")
+    buffer, size = sample.get_buffer(), sample.get_caps().get_structure(0)
+    with whole(path) as partial:
+        partial.write_bytes(buffer.extract_dup(0, buffer.get_size()))
+    return f"{path}: {size.get_value('width')}x{size.get_value('height')}"
+
+
+def preview(config: Config) -> int:
+    status = 0
+    with ThreadPoolExecutor(16) as pool:
+        jobs = {name: pool.submit(take_preview, name, it) for name, it in config.cameras.items()}
+        for name, job in jobs.items():
+            try:
+                print(job.result())
+            except Error as error:
+                log.error("%s: %s", name, error)
+                status = 1
+    return status
+
+
+def open_outputs(name: str, config: Config) -> Outputs:
+    if not (mqtt := config.mqtt):
+        return Outputs(name, config.output, None)
+
+    from .watch_mqtt import Broker, new_client  # paho is needed only for this
+
+    prefix = f"{mqtt.topic}/{name}"
+    broker = Broker(name, new_client(mqtt), mqtt.queue_megabytes, prefix)
+    outputs = Outputs(name, config.output, broker)
+    wanted = {"events": True, "snapshots": mqtt.snapshots, "frames": mqtt.frames}
+    outputs.topics = {kind: f"{prefix}/{kind}" for kind in wanted if wanted[kind]}
+    return outputs
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load(args.config)
+    if args.preview:
+        return preview(config)
+
+    watchers = []
+    for name, camera in config.cameras.items():
+        outputs = open_outputs(name, config)
+        with naming(name):
+            watchers.append(Watcher(name, camera, outputs))
+            models.ensure(camera.model, args.offline)
+            device = rehearse(name, camera, outputs)
+        log.info("%s: %s on %s", name, camera.model, device)
+        prefer_decoders_on(device)
+    prepare(config.output)
+    for watcher in watchers:
+        if watcher.outputs.broker:
+            watcher.outputs.broker.client.loop_start()
+    return supervise(watchers)

@@ -1,0 +1,277 @@
+"""One camera: its pipeline, and the thread that keeps it running."""
+
+import random
+import secrets
+import threading
+import time
+from typing import Any
+
+from . import models
+from .errors import Error, UsageError, log
+from .gst import Gst, GstCvcl, parse, playing
+from .watch_config import Camera, describe_areas
+from .watch_outputs import Outputs
+from .watch_source import Address, connect
+
+TICK = 0.05
+FIRST_WAIT, LONGEST_WAIT = 1.0, 30.0  # between attempts to connect
+STEADY = 10  # seconds online, after which the waits start afresh
+DRAINING = 20  # seconds for analysing what has arrived, once the camera is gone
+REPORT_EVERY = 60
+# A camera cannot wait, so when analysis is more than this far behind, the oldest frames go.
+QUEUE = "queue name=queue max-size-buffers=30 max-size-bytes=100000000 max-size-time=0"
+SINK = "sync=false async=false enable-last-sample=false"
+BRANCHES = {"snapshots": "cvclsnapshot name=crop ! jpegenc", "frames": "cvcljsonenc name=json"}
+
+
+def area_properties(camera: Camera) -> dict[str, object]:
+    return {
+        "lines": describe_areas(camera.lines),
+        "zones": describe_areas(camera.zones),
+        "labels": ",".join(map(str, camera.labels)),
+        "anchor": camera.anchor,
+        "hysteresis": camera.hysteresis,
+    }
+
+
+def build(name: str, camera: Camera, outputs: Outputs, head: str) -> Any:
+    """The analysis, behind the elements in `head`."""
+    factory, detector = models.detector(camera.model)
+    if camera.labels and not models.is_cascade(camera.model):
+        detector["labels"] = ",".join(map(str, camera.labels))
+    properties: dict[str, dict[str, object]] = {
+        "detector": {"qos": False, **detector, **camera.detector},
+        "tracker": {"mode": "count", **camera.tracker},
+    }
+    description = f"{head} ! {factory} name=detector ! cvcltrack name=tracker"
+    if outputs.output.events or outputs.wants("events"):
+        description += " ! cvclevents name=events"
+        properties["events"] = area_properties(camera)
+    if outputs.wants("snapshots"):
+        properties["crop"] = {"margin": camera.margin}
+    if outputs.wants("frames"):
+        properties["json"] = {"stream-id": name}
+    ends = [
+        f"{elements} ! appsink name={kind} max-buffers=256 {SINK}"
+        for kind, elements in BRANCHES.items()
+        if outputs.wants(kind)
+    ] or [f"fakesink {SINK}"]
+    if len(ends) > 1:
+        description += " ! tee name=both"
+    return parse(f"{description} ! " + " both. ! ".join(ends), **properties)
+
+
+def rehearse(name: str, camera: Camera, outputs: Outputs) -> str:
+    """Finds bad settings and compiles the kernels before any frame waits. Returns the device."""
+    head = "videotestsrc num-buffers=1 pattern=black ! video/x-raw,format=I420,width=320,height=240"
+    pipeline = build(name, camera, outputs, head)
+    if sink := pipeline.get_by_name("frames"):
+        sink.set_property("wait-on-eos", False)
+    with playing(pipeline):
+        ends = Gst.MessageType.EOS | Gst.MessageType.ERROR
+        while not (end := pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, ends)):
+            pass
+        if end.type == Gst.MessageType.ERROR:
+            error = end.parse_error()[0]
+            mistake = error.matches(Gst.ResourceError.quark(), Gst.ResourceError.SETTINGS)
+            raise (UsageError if mistake else Error)(error.message)
+        return str(pipeline.get_by_name("detector").props.device_name)
+
+
+class Connection:
+    """One attempt, from connecting until the camera is lost."""
+
+    def __init__(self, watcher: "Watcher") -> None:
+        self.watcher, self.outputs, self.address = watcher, watcher.outputs, watcher.address
+        leaks = "" if self.address.is_file else "leaky=downstream"
+        paced = self.address.is_file and watcher.real_time
+        head = f"identity name=arrived sync={paced} ! {QUEUE} {leaks}"
+        self.pipeline = build(watcher.name, watcher.camera, self.outputs, head)
+        connect(self.pipeline, self.address, watcher.camera)
+        self.arrived, self.queue = map(self.pipeline.get_by_name, ("arrived", "queue"))
+        if leaks:
+            self.queue.connect("overrun", watcher.note_skip)
+        self.prefix = secrets.token_hex(6)
+        self.frames = 0
+        self.ended = False
+        self.failure = ""
+
+    def when(self) -> float:
+        """When the frame now being analysed arrived. Cameras' own clocks drift."""
+        behind = 0 if self.address.is_file else self.queue.props.current_level_time / Gst.SECOND
+        return time.time() - behind
+
+    def handle(self, message: Any) -> None:
+        if message.type == Gst.MessageType.EOS:
+            self.ended = True
+        elif message.type == Gst.MessageType.ERROR:
+            self.failure = self.failure or self.address.explain(*message.parse_error())
+        elif message.type == Gst.MessageType.WARNING:
+            self.watcher.warn_once(self.address.explain(*message.parse_warning()))
+        elif message.type == Gst.MessageType.ELEMENT and message.has_name("cvcl-event"):
+            event = message.get_structure()
+            keys = "type", "track", "label", "name", "direction", "seconds"
+            fields = {key: event.get_value(key) for key in keys if event.has_field(key)}
+            self.outputs.event(self.when(), fields | {"track": f"{self.prefix}-{fields['track']}"})
+
+    def pull(self, kind: str) -> None:
+        sink = self.pipeline.get_by_name(kind)
+        while sink and (sample := sink.emit("try-pull-sample", 0)):
+            buffer = sample.get_buffer()
+            data = buffer.extract_dup(0, buffer.get_size())
+            if kind == "frames":
+                self.outputs.publish(kind, data.rstrip())
+                continue
+            result = GstCvcl.buffer_get_cvcl_objects(buffer, 0)
+            (seen,) = result.get_objects()
+            fields = {"track": f"{self.prefix}-{seen.track}", "label": seen.label}
+            self.outputs.snapshot(self.when(), fields | {"confidence": seen.confidence}, data)
+
+    def attend(self, wait: float) -> None:
+        """Deals with all that the pipeline has given out."""
+        bus = self.pipeline.get_bus()
+        first = bus.timed_pop(round(wait * Gst.SECOND))
+        self.frames = self.arrived.props.stats.get_value("num-buffers") or self.frames
+        if self.frames and not self.watcher.has_frames:
+            self.watcher.come_online()
+        for message in filter(None, [first, *iter(bus.pop, None)]):
+            self.handle(message)
+        for kind in BRANCHES:
+            self.pull(kind)
+        self.watcher.do_chores()
+
+    def follow(self) -> None:
+        frames, timeout = 0, self.watcher.camera.timeout
+        deadline = time.monotonic() + 2 * timeout  # connecting, and then waiting for a key frame
+        while not (self.ended or self.failure or self.watcher.stopping.is_set()):
+            self.attend(TICK)
+            if self.frames > frames or (self.frames and self.address.is_file):
+                frames, deadline = self.frames, time.monotonic() + timeout
+            elif time.monotonic() > deadline:
+                self.failure = f"No frame for {timeout if frames else 2 * timeout:g} s"
+
+    def drain(self) -> None:
+        """Ends the open tracks, so that their events and pictures come out."""
+        if self.frames and not self.ended:
+            end = threading.Thread(
+                target=self.queue.sinkpads[0].send_event, args=[Gst.Event.new_eos()], daemon=True
+            )
+            end.start()  # it waits behind a full queue, which this thread has to empty
+            deadline = time.monotonic() + DRAINING
+            while not self.ended and time.monotonic() < deadline:
+                self.attend(TICK)
+
+    def run(self) -> str:
+        """Returns what went wrong, if anything did."""
+        with playing(self.pipeline):
+            self.follow()
+            failure = self.failure
+            self.drain()
+        self.attend(0)
+        return failure
+
+
+class Watcher(threading.Thread):
+    """A file is played once. Anything else is connected to again whenever it fails or ends."""
+
+    def __init__(self, name: str, camera: Camera, outputs: Outputs) -> None:
+        super().__init__(name=name, daemon=True)
+        self.camera, self.outputs, self.address = camera, outputs, Address(camera.uri)
+        self.stopping = threading.Event()
+        self.real_time = False  # play a file at its own pace
+        self.must_start = False  # give up if the first attempt brings no frame
+        self.succeeded = False
+        self.has_frames = False
+        self.online_since = 0.0
+        self.trouble = self.warning = ""
+        self.skipped, self.reported_skips, self.next_report = 0, 0, 0.0
+
+    def note_skip(self, _queue: Any) -> None:
+        self.skipped += 1
+
+    def warn_once(self, text: str) -> None:
+        if text != self.warning:
+            log.warning("%s: %s.", self.name, text)
+        self.warning = text
+
+    def do_chores(self) -> None:
+        if self.outputs.broker:
+            self.outputs.broker.pump()
+        if self.skipped > self.reported_skips and time.monotonic() >= self.next_report:
+            log.warning(
+                "%s: analysis is behind, and has skipped %d frames so far. Raise the detector's "
+                "interval, or lower its size.",
+                self.name,
+                self.skipped,
+            )
+            self.reported_skips, self.next_report = self.skipped, time.monotonic() + REPORT_EVERY
+
+    def announce(self, online: bool, **fields: str) -> None:
+        self.has_frames = online
+        self.outputs.event(time.time(), {"type": "online" if online else "offline", **fields})
+        if self.outputs.broker:
+            self.outputs.broker.set_available(online)
+
+    def come_online(self) -> None:
+        log.info("%s: online", self.name)
+        self.online_since, self.trouble = time.monotonic(), ""
+        self.announce(True)
+
+    def pause(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not self.stopping.wait(TICK) and time.monotonic() < deadline:
+            self.do_chores()
+
+    def watch(self) -> bool:
+        wait = FIRST_WAIT
+        while not self.stopping.is_set():
+            failure = Connection(self).run()
+            if self.stopping.is_set() or (self.address.is_file and not failure):
+                self.announce(False, reason="Stopped" if self.stopping.is_set() else "Finished")
+                break
+            if self.has_frames and time.monotonic() - self.online_since > STEADY:
+                wait = FIRST_WAIT
+            failure = failure or "The stream ended"
+            if self.address.is_file or (self.must_start and not self.online_since):
+                log.error("%s: %s.", self.name, failure)
+                self.announce(False, reason=failure)
+                return False
+            if failure != self.trouble:
+                log.warning("%s: offline, and reconnecting: %s.", self.name, failure)
+                self.announce(False, reason=failure)
+            self.trouble = failure
+            self.pause(wait * random.uniform(0.8, 1))  # so that cameras do not all return at once
+            wait = min(2 * wait, LONGEST_WAIT)
+        return True
+
+    def run(self) -> None:
+        try:
+            watched = self.watch()
+        except BrokenPipeError:
+            watched = False
+        except Error as error:
+            log.error("%s: %s", self.name, error)
+            watched = False
+        self.next_report = 0
+        self.do_chores()
+        delivered = self.outputs.close()
+        self.succeeded = watched and (delivered or self.stopping.is_set())
+
+
+def supervise(watchers: list[Watcher]) -> int:
+    """Runs until all have finished, or until a signal. Returns the exit status."""
+    try:
+        for watcher in watchers:
+            watcher.start()
+        while any(watcher.is_alive() for watcher in watchers):
+            if any(not w.is_alive() and not w.address.is_file for w in watchers):
+                break  # only a fault ends a camera's thread, and a restart may cure that
+            time.sleep(2 * TICK)
+    except KeyboardInterrupt:
+        pass
+    for watcher in watchers:
+        watcher.stopping.set()
+    for watcher in watchers:
+        if watcher.is_alive():
+            watcher.join()
+    return 0 if all(watcher.succeeded for watcher in watchers) else 1

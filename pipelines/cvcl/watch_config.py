@@ -1,0 +1,157 @@
+"""The file that `cvcl watch` reads. No error quotes a value that may be a password."""
+
+import dataclasses
+import difflib
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, get_origin, get_type_hints
+
+from .errors import UsageError
+
+KINDS = {
+    str: "text in quotes",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    dict: "a table",
+}
+Section = TypeVar("Section")
+
+
+def within(low: float, high: float, default: float) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass
+class Camera:
+    uri: str = field(repr=False)
+    model: str = "yunet"
+    labels: list[Any] = field(default_factory=list)
+    lines: dict[str, Any] = field(default_factory=dict)
+    zones: dict[str, Any] = field(default_factory=dict)
+    anchor: str = "bottom"
+    hysteresis: float = within(0, 10, 0.25)
+    margin: float = within(0, 10, 0.2)
+    timeout: float = within(0.5, 3600, 10)
+    latency: float = within(0, 60, 0.2)
+    detector: dict[str, Any] = field(default_factory=dict)
+    tracker: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Mqtt:
+    host: str
+    port: int = within(1, 65535, 0)
+    username: str = ""
+    password: str = field(default="", repr=False)
+    tls: bool = False
+    ca_file: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+    topic: str = "cvcl"
+    snapshots: bool = True
+    frames: bool = False
+    keepalive: int = within(1, 65535, 30)
+    queue_megabytes: float = within(0.001, 4096, 8)
+
+
+@dataclass
+class Output:
+    events: str = "-"
+    snapshots: str = ""
+
+
+@dataclass
+class Config:
+    cameras: dict[str, Camera]
+    output: Output
+    mqtt: Mqtt | None
+
+
+def check_keys(table: object, known: Iterable[str], place: str) -> Mapping[str, Any]:
+    if not isinstance(table, dict):
+        raise UsageError(f"{place} must be a table.")
+    names = list(known)
+    for key in table:
+        if key not in names:
+            close = difflib.get_close_matches(key, names, 1)
+            advice = f"Did you mean '{close[0]}'?" if close else f"Use: {', '.join(names)}."
+            raise UsageError(f"Unknown key '{key}' in {place}. {advice}")
+    return table
+
+
+def read_values(kind: Any, table: object, place: str) -> Mapping[str, Any]:
+    fields = {f.name: f for f in dataclasses.fields(kind)}
+    types = get_type_hints(kind)
+    values = check_keys(table, fields, place)
+    for key, value in values.items():
+        wanted = get_origin(types[key]) or types[key]
+        if type(value) is not wanted and (type(value), wanted) != (int, float):
+            raise UsageError(f"'{key}' in {place} must be {KINDS[wanted]}.")
+        if limits := fields[key].metadata.get("range"):
+            if not limits[0] <= value <= limits[1]:
+                raise UsageError(f"'{key}' in {place} must be from {limits[0]} to {limits[1]}.")
+    return values
+
+
+def read_section(kind: type[Section], table: object, place: str, needs: str = "") -> Section:
+    values = read_values(kind, table, place)
+    if needs and not values.get(needs):
+        raise UsageError(f"{place} needs '{needs}'.")
+    return kind(**values)
+
+
+def describe_areas(areas: Mapping[str, Any]) -> str:
+    """Lines or zones as cvclevents takes them. Points are a flat list, or a list of pairs."""
+    parts = []
+    for name, points in areas.items():
+        rows = points if isinstance(points, list) else [None]
+        flat = [x for row in rows for x in (row if isinstance(row, list) else [row])]
+        if any(type(x) not in (int, float) for x in flat) or re.search("[:;\0]", name):
+            raise UsageError(
+                f"Cannot use {name} = {points!r}. Give a name without : or ; and a list of numbers."
+            )
+        parts.append(f"{name}:{','.join(map(str, flat))}")
+    return ";".join(parts)
+
+
+def read_camera(name: str, table: object, defaults: Mapping[str, Any]) -> Camera:
+    place = f"[cameras.{name}]"
+    if not re.fullmatch(r"\w[\w .-]{0,63}", name):
+        raise UsageError(
+            f"The camera name {name!r} goes into topics and file names. Use up to 64 letters, "
+            "digits, spaces and _.-"
+        )
+    own = read_values(Camera, table, place)
+    merged = {key: defaults.get(key, {}) | own.get(key, {}) for key in ("detector", "tracker")}
+    return read_section(Camera, {**defaults, **own, **merged}, place, "uri")
+
+
+def load(path: Path) -> Config:
+    try:
+        data = path.read_bytes()
+        top = tomllib.loads(data.decode(json.detect_encoding(data)))  # by its byte order mark
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise UsageError(f"Cannot read {path}. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+
+    check_keys(top, ("cameras", "defaults", "output", "mqtt"), str(path))
+    if not isinstance(top.get("cameras"), dict) or not top["cameras"]:
+        raise UsageError(f"{path} has no camera. Give each a table such as [cameras.door].")
+    defaults = read_values(Camera, top.get("defaults", {}), "[defaults]")
+    mqtt = read_section(Mqtt, top["mqtt"], "[mqtt]", "host") if "mqtt" in top else None
+    if mqtt and not re.fullmatch(r"[^#+\0]+", mqtt.topic):
+        raise UsageError("'topic' in [mqtt] cannot be empty or hold a wildcard.")
+    return Config(
+        {name: read_camera(name, table, defaults) for name, table in top["cameras"].items()},
+        read_section(Output, top.get("output", {}), "[output]"),
+        mqtt,
+    )

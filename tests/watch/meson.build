@@ -1,0 +1,1 @@
+python_tests += {'watch': files('test_watch.py')}
