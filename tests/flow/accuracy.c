@@ -145,6 +145,7 @@ add_accuracy_tests (void)
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
-    g_test_add_data_func (cases[i].path, &cases[i], test_motion);
+    if (!test_is_brief_rerun () || cases[i].frames < 20)
+      g_test_add_data_func (cases[i].path, &cases[i], test_motion);
   g_test_add_func ("/flow/accuracy/handheld", test_handheld);
 }

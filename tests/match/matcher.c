@@ -400,9 +400,14 @@ main (int argc, char **argv)
           g_strdup_printf ("/matcher/%s/%s", gst_cvcl_descriptor_type_get_name (type), norms[norm]);
       Metric metric = { type, 37, norm };
 
-      g_test_add_data_func_full (path, g_memdup2 (&metric, sizeof metric), test_metric, g_free);
+      if (!test_is_brief_rerun () || type == UINT8 || (type == FLOAT32 && norm == L2) ||
+          (type == FLOAT64 && norm != L2))
+        g_test_add_data_func_full (path, g_memdup2 (&metric, sizeof metric), test_metric, g_free);
     }
-  for (gsize i = 0; i < (g_test_thorough () ? G_N_ELEMENTS (lengths) : 3); i++) {
+  for (gsize i = 0; i < (g_test_thorough ()              ? G_N_ELEMENTS (lengths)
+                                : test_is_brief_rerun () ? 2
+                                                         : 3);
+       i++) {
     g_autofree gchar *path = g_strdup_printf ("/matcher/tuned/%u", lengths[i]);
 
     g_test_add_data_func (path, GUINT_TO_POINTER (lengths[i]), test_tuned_length);

@@ -1,5 +1,6 @@
 #include "vision/homography/fit.h"
 
+#include "vision/homography/lanes.h"
 #include "vision/homography/repetition.h"
 #include "vision/homography/verdict.h"
 
@@ -69,16 +70,26 @@ fit_some (const Task *task, guint count, CvclMapping *found)
 }
 
 /* Returns how many it marked. */
-static guint
+CVCL_WIDE static guint
 mark_inliers (GstCvclPair *pairs, guint n_pairs, CvclMapping mapping, gdouble threshold)
 {
+  const gdouble *h = mapping.h, limit = threshold * threshold;
+  GstCvclPair *pair = pairs, *end = pairs + n_pairs;
   guint count = 0;
 
-  for (GstCvclPair *pair = pairs; pair < pairs + n_pairs; pair++) {
-    pair->inlier =
-        cvcl_mapping_squared_error (&mapping, cvcl_link_of (pair)) <= threshold * threshold;
-    count += pair->inlier;
+  for (; mapping.reference_scale == 0 && end - pair >= CVCL_LANES; pair += CVCL_LANES) {
+    CvclLanes u = CVCL_GATHER (pair, reference_x), v = CVCL_GATHER (pair, reference_y);
+    CvclLanes w = h[6] * u + h[7] * v + h[8];
+    CvclLanes dx = h[0] * u + h[1] * v + h[2] - CVCL_GATHER (pair, x) * w;
+    CvclLanes dy = h[3] * u + h[4] * v + h[5] - CVCL_GATHER (pair, y) * w;
+    CvclLaneMask near = dx * dx + dy * dy <= limit * (w * w);
+
+#pragma GCC unroll 4
+    for (gint i = 0; i < CVCL_LANES; i++)
+      count += pair[i].inlier = (gboolean) -near[i];
   }
+  for (; pair < end; pair++)
+    count += pair->inlier = cvcl_mapping_squared_error (&mapping, cvcl_link_of (pair)) <= limit;
   return count;
 }
 

@@ -1,6 +1,7 @@
 #include "vision/homography/model.h"
 
 #include "vision/homography/epipolar.h"
+#include "vision/homography/lanes.h"
 #include "vision/homography/system.h"
 
 /* A homography's free elements. */
@@ -9,49 +10,62 @@
 
 /* With p = (u, v, 1) / w, the mapped point (x, y) has the derivatives (p, 0, -x p) and
  * (0, p, -y p), so every block of the equations is a weighted sum of p p'. */
+typedef struct {
+  CvclLanes moments[4][6], pull[3][3];
+} Sums;
+
+CVCL_WIDE static void
+add_links (
+    Sums *restrict sums, const gdouble h[9], const CvclLink *links, guint count, gdouble reach)
+{
+  gdouble per_square = 1 / (reach * reach);
+
+  for (const CvclLink *link = links; link < links + count; link += CVCL_LANES) {
+    CvclLanes u = CVCL_GATHER (link, u), v = CVCL_GATHER (link, v);
+    CvclLanes inverse = 1 / (h[6] * u + h[7] * v + 1);
+    CvclLanes x = (h[0] * u + h[1] * v + h[2]) * inverse, dx = CVCL_GATHER (link, x) - x;
+    CvclLanes y = (h[3] * u + h[4] * v + h[5]) * inverse, dy = CVCL_GATHER (link, y) - y;
+    CvclLanes closeness = 1 - (dx * dx + dy * dy) * per_square;
+    /* Tukey's biweight. */
+    CvclLanes weight = (CvclLanes) ((CvclLaneMask) (closeness * closeness) & (closeness > 0));
+    const CvclLanes p[3] = { u * inverse, v * inverse, inverse };
+    const CvclLanes factors[4] = { weight, -weight * x, -weight * y, weight * (x * x + y * y) };
+    const CvclLanes errors[3] = { weight * dx, weight * dy, -weight * (x * dx + y * dy) };
+    const CvclLanes products[6] = { p[0] * p[0], p[0] * p[1], p[0] * p[2], p[1] * p[1], p[1] * p[2],
+      p[2] * p[2] };
+
+#pragma GCC unroll 24
+    for (gint i = 0; i < 4 * 6; i++)
+      sums->moments[i / 6][i % 6] += factors[i / 6] * products[i % 6];
+#pragma GCC unroll 9
+    for (gint i = 0; i < 3 * 3; i++)
+      sums->pull[i / 3][i % 3] += errors[i / 3] * p[i % 3];
+  }
+}
+
 static CvclSystem
 linearise (const CvclMapping *mapping, const CvclLinks *links, gdouble reach)
 {
   static const gint product_of[3][3] = { { 0, 1, 2 }, { 1, 3, 4 }, { 2, 4, 5 } };
   static const gint factor_of[3][3] = { { 0, -1, 1 }, { -1, 0, 2 }, { 1, 2, 3 } };
-  const gdouble *h = mapping->h;
-  gdouble moments[4][6] = { { 0 } }, pull[3][3] = { { 0 } }, per_square = 1 / (reach * reach);
+  guint whole = links->count - links->count % CVCL_LANES;
+  _Alignas(32) Sums sums = { { { { 0 } } }, { { { 0 } } } };
+  CvclLink rest[CVCL_LANES];
   CvclSystem system;
 
-  for (const CvclLink *link = links->at; link < links->at + links->count; link++) {
-    gdouble inverse = 1 / (h[6] * link->u + h[7] * link->v + 1);
-    const gdouble p[3] = { link->u * inverse, link->v * inverse, inverse };
-    gdouble x = h[0] * p[0] + h[1] * p[1] + h[2] * p[2], dx = link->x - x;
-    gdouble y = h[3] * p[0] + h[4] * p[1] + h[5] * p[2], dy = link->y - y;
-    gdouble closeness = 1 - (dx * dx + dy * dy) * per_square;
-
-    if (!(closeness > 0))
-      continue;
-
-    gdouble weight = closeness * closeness; /* Tukey's biweight */
-    const gdouble factors[4] = { weight, -weight * x, -weight * y, weight * (x * x + y * y) };
-    const gdouble errors[3] = { weight * dx, weight * dy, -weight * (x * dx + y * dy) };
-    const gdouble products[6] = { p[0] * p[0], p[0] * p[1], p[0] * p[2], p[1] * p[1], p[1] * p[2],
-      p[2] * p[2] };
-#pragma GCC unroll 4
-    for (gint i = 0; i < 4; i++)
-#pragma GCC unroll 6
-      for (gint j = 0; j < 6; j++)
-        moments[i][j] += factors[i] * products[j];
-#pragma GCC unroll 3
-    for (gint i = 0; i < 3; i++)
-#pragma GCC unroll 3
-      for (gint j = 0; j < 3; j++)
-        pull[i][j] += errors[i] * p[j];
-  }
+  /* The last lanes are filled up with links that are out of reach. */
+  for (guint i = 0; i < CVCL_LANES; i++)
+    rest[i] = whole + i < links->count ? links->at[whole + i] : (CvclLink){ 0, 0, G_MAXFLOAT, 0 };
+  add_links (&sums, mapping->h, links->at, whole, reach);
+  add_links (&sums, mapping->h, rest, CVCL_LANES, reach);
 
   for (gint i = 0; i < N; i++) {
     for (gint j = 0; j < N; j++) {
       gint factor = factor_of[i / 3][j / 3];
 
-      system.at[i][j] = factor < 0 ? 0 : moments[factor][product_of[i % 3][j % 3]];
+      system.at[i][j] = factor < 0 ? 0 : CVCL_SUM (sums.moments[factor][product_of[i % 3][j % 3]]);
     }
-    system.at[i][RIGHT] = pull[i / 3][i % 3];
+    system.at[i][RIGHT] = CVCL_SUM (sums.pull[i / 3][i % 3]);
   }
   return system;
 }
