@@ -4,11 +4,19 @@
 
 #include "net/cpu.h"
 
-/* With these, a tile of two pixels always fits the ring. */
-#define MAX_REACH 31
+/* These bound a worker's memory. */
+#define MAX_DEPTH 16384
 #define MAX_STRIDE 8
+#define MAX_JOINED_CHANNELS 128
 
-#define STREAMED_BYTES (4 << 20)
+/* In a narrower picture, margins and half-empty patches cost more than joining stages saves. */
+#define MIN_JOINED_WIDTH 48
+
+/* The layers of a chain by their part in a job; NULL where there is none. */
+typedef struct {
+  const CvclNetLayer *repeat, *dense[CPU_MAX_STAGES], *filter[CPU_MAX_STAGES], *pool, *add;
+  gint n_stages;
+} Parts;
 
 static const CvclNetWindow one_pixel = { 1, 1, 0, 1 };
 
@@ -28,36 +36,68 @@ tiles_without_overlap (const CvclNetLayer *layer, gint side)
       layer->out.height == layer->in.height / side && layer->out.width == layer->in.width / side;
 }
 
+/* Every window must cover some of the picture. */
 static gboolean
-fits_ring (CvclNetWindow window)
+fits_ring (CvclNetWindow window, gint in, gint out)
 {
-  return (gint64) (window.size - 1) * window.dilation < MAX_REACH && window.stride <= MAX_STRIDE;
+  return (gint64) (window.size - 1) * window.dilation < CPU_MAX_REACH &&
+      window.stride <= MAX_STRIDE && window.pad < CPU_REACH (window) &&
+      (out - 1) * window.stride - window.pad < in;
+}
+
+static gboolean
+is_filter (const CvclNetLayer *layer)
+{
+  return (layer->kind == CVCL_NET_DEPTHWISE || layer->kind == CVCL_NET_MAX_POOL) &&
+      fits_ring (layer->y, layer->in.height, layer->out.height) &&
+      fits_ring (layer->x, layer->in.width, layer->out.width);
+}
+
+static gboolean
+starts_later_stage (const CvclNetLayer *layer)
+{
+  return layer->kind == CVCL_NET_DENSE && tiles_without_overlap (layer, 1) &&
+      layer->in.channels <= MAX_JOINED_CHANNELS && layer->in.width >= MIN_JOINED_WIDTH;
+}
+
+static gboolean
+find_parts (const CvclNetStep *chain, Parts *parts)
+{
+  const CvclNetLayer *layer = chain->layers, *end = layer + chain->n_layers;
+  gint last = 0;
+
+  *parts = (Parts){ 0 };
+  if (layer->kind == CVCL_NET_REPEAT)
+    parts->repeat = layer++;
+  else if (layer->kind == CVCL_NET_DENSE && depth_of (layer) <= MAX_DEPTH)
+    parts->dense[0] = layer++;
+  for (; layer < end; layer++) {
+    if (!parts->filter[last] && is_filter (layer))
+      parts->filter[last] = layer;
+    else if (layer > chain->layers && last + 1 < CPU_MAX_STAGES && starts_later_stage (layer))
+      parts->dense[++last] = layer;
+    else
+      break;
+  }
+  parts->n_stages = last + 1;
+  if (layer < end && parts->filter[last] && layer->kind == CVCL_NET_MAX_POOL &&
+      tiles_without_overlap (layer, 2))
+    parts->pool = layer++;
+  if (layer < end && layer->kind == CVCL_NET_ADD && layer->operand.strides[1] == 1)
+    parts->add = layer++;
+  return layer == end;
 }
 
 gboolean
-cvcl_net_cpu_find_stages (const CvclNetStep *chain, CvclNetStages *stages)
+cvcl_net_cpu_takes (const CvclNetStep *chain)
 {
-  const CvclNetLayer *layer = chain->layers, *end = layer + chain->n_layers;
+  Parts parts;
 
-  *stages = (CvclNetStages){ 0 };
-  if (layer->kind == CVCL_NET_REPEAT)
-    stages->repeat = layer++;
-  else if (layer->kind == CVCL_NET_DENSE && depth_of (layer) <= CPU_MAX_DEPTH)
-    stages->dense = layer++;
-  if (layer < end && stages->dense && layer->kind == CVCL_NET_DENSE &&
-      layer->in.channels <= CPU_MAX_BETWEEN && tiles_without_overlap (layer, 1)) {
-    stages->before = stages->dense;
-    stages->dense = layer++;
-  }
-  if (layer < end && (layer->kind == CVCL_NET_DEPTHWISE || layer->kind == CVCL_NET_MAX_POOL) &&
-      fits_ring (layer->y) && fits_ring (layer->x))
-    stages->filter = layer++;
-  if (layer < end && stages->filter && layer->kind == CVCL_NET_MAX_POOL &&
-      tiles_without_overlap (layer, 2))
-    stages->pool = layer++;
-  if (layer < end && layer->kind == CVCL_NET_ADD && layer->operand.strides[1] == 1)
-    stages->add = layer++;
-  return layer == end;
+  /* An activation treats all blocks alike. */
+  for (const CvclNetLayer *layer = chain->layers; layer < chain->layers + chain->n_layers; layer++)
+    if (layer->n_activated % layer->out.channels && layer->out.channels > CPU_LANES)
+      return FALSE;
+  return find_parts (chain, &parts);
 }
 
 static CpuView
@@ -67,17 +107,11 @@ view_of (const CvclNetTensor *tensor)
     (gint) tensor->strides[2], (gint) tensor->strides[3] };
 }
 
-static gboolean
-is_large_and_aligned (CpuView view, CvclNetExtent extent)
+static CpuActivation
+activation_of (const CvclNetLayer *layer)
 {
-  return sizeof (gfloat) * extent.channels * extent.height * extent.width >= STREAMED_BYTES &&
-      (view.offset | view.row | view.pixel) % CPU_LANES == 0;
-}
-
-static CpuFinish
-finish_of (const CvclNetLayer *layer)
-{
-  return (CpuFinish){ layer->activation, layer->n_activated };
+  return (CpuActivation){ layer->activation,
+    layer->n_activated == layer->out.channels ? CPU_LANES : layer->n_activated };
 }
 
 static CpuSums
@@ -103,22 +137,56 @@ pack_sums (const CvclNetLayer *layer, GArray *weights)
       layer->n_activated == layer->out.channels)
     sums.least = layer->activation.a;
   else
-    sums.finish = finish_of (layer);
+    sums.then = activation_of (layer);
   return sums;
+}
+
+static gboolean
+is_plain_3 (CvclNetWindow window)
+{
+  return window.size == 3 && window.dilation == 1 && window.stride == 1;
+}
+
+/* `extent` is what comes to the stage, and becomes what it makes. */
+static CpuStage
+pack_stage (
+    const CvclNetLayer *dense, const CvclNetLayer *filter, CvclNetExtent *extent, GArray *weights)
+{
+  CpuStage stage = { .y = one_pixel, .x = one_pixel };
+
+  if (dense) {
+    stage.dense = pack_sums (dense, weights);
+    *extent = dense->out;
+  }
+  stage.channels = extent->channels;
+  stage.height = extent->height;
+  stage.width = extent->width;
+  if (!filter)
+    return stage;
+
+  *extent = filter->out;
+  stage.y = filter->y;
+  stage.x = filter->x;
+  if (filter->kind == CVCL_NET_MAX_POOL) {
+    stage.filter = CPU_MAXIMUM;
+  } else {
+    stage.filter = is_plain_3 (stage.y) && is_plain_3 (stage.x) ? CPU_DEPTHWISE_3X3 : CPU_DEPTHWISE;
+    stage.depthwise = pack_sums (filter, weights);
+  }
+  return stage;
 }
 
 CpuJob
 cvcl_net_cpu_pack (const CvclNetStep *chain, GArray *weights)
 {
-  CvclNetStages stages;
-
-  cvcl_net_cpu_find_stages (chain, &stages);
-
   const CvclNetLayer *first = chain->layers, *last = first + chain->n_layers - 1;
-  const CvclNetLayer *filter = stages.filter;
-  gboolean gathers = stages.repeat || stages.dense;
-  CvclNetExtent ring = filter ? filter->in : last->out;
-  gint pool = stages.pool ? 2 : 1;
+  Parts parts;
+
+  find_parts (chain, &parts);
+
+  gboolean gathers = parts.repeat || parts.dense[0];
+  CvclNetExtent extent = parts.repeat ? first->out : first->in;
+  gint pool = parts.pool ? 2 : 1;
   CpuJob job = {
     .input = view_of (&chain->input),
     .from_input = chain->input.place == CVCL_NET_INPUT,
@@ -128,30 +196,21 @@ cvcl_net_cpu_pack (const CvclNetStep *chain, GArray *weights)
     .in_width = first->in.width,
     .gather_y = gathers ? first->y : one_pixel,
     .gather_x = gathers ? first->x : one_pixel,
-    .channels = ring.channels,
-    .ring_height = ring.height,
-    .ring_width = ring.width,
-    .y = filter ? filter->y : one_pixel,
-    .x = filter ? filter->x : one_pixel,
+    .n_stages = parts.n_stages,
     .pool = pool,
     .output = view_of (&chain->output),
     .height = last->out.height * pool,
     .width = last->out.width * pool,
   };
 
-  job.streams = is_large_and_aligned (job.output, last->out);
-  if (stages.before)
-    job.before = pack_sums (stages.before, weights);
-  if (stages.dense)
-    job.dense = pack_sums (stages.dense, weights);
-  if (filter)
-    job.filter = filter->kind == CVCL_NET_DEPTHWISE ? CPU_DEPTHWISE : CPU_MAXIMUM;
-  if (filter && job.filter == CPU_DEPTHWISE)
-    job.depthwise = pack_sums (filter, weights);
-  if (stages.add) {
+  job.in_place =
+      tiles_without_overlap (first, 1) && job.type == CVCL_NET_FLOAT && job.input.channel == 1;
+  for (gint i = 0; i < parts.n_stages; i++)
+    job.stages[i] = pack_stage (parts.dense[i], parts.filter[i], &extent, weights);
+  if (parts.add) {
     job.adds = TRUE;
-    job.operand = view_of (&stages.add->operand);
-    job.sum = finish_of (stages.add);
+    job.operand = view_of (&parts.add->operand);
+    job.after_adding = activation_of (parts.add);
   }
   return job;
 }

@@ -1,44 +1,63 @@
 /* Chooses a job's tiles by a rough count of cycles. The choice never changes a result.
  *
- * Cutting across the picture makes the dense layers repeat the window's margin, and cutting between
- * channels makes each tile gather the same input. Wide tiles push the ring out of the first cache.
- * Too few tiles leave cores idle. */
+ * Cutting across the picture makes each stage repeat the margins of the windows after it, and
+ * cutting between channels makes each tile repeat all but the last stage. Wide tiles push the rings
+ * out of the caches. Too few tiles leave cores idle. */
 #include "net/cpu.h"
 
-#define GROUP_PIXELS 12
-#define TILE_CYCLES 1500
-#define CACHED_VECTORS 512
+/* What a worker may keep in the first and second caches, in vectors. */
+#define NEAR_VECTORS 512
+#define FAR_VECTORS 6144
+
+#define MAX_TILE_WIDTH 256
+#define MAX_TILE_BLOCKS 16
 
 static gint
 covered (CvclNetWindow window, gint outputs)
 {
-  return (outputs - 1) * window.stride + (window.size - 1) * window.dilation + 1;
-}
-
-/* In vectors: the window's rows, the one being begun, and the padding. */
-static gint
-ring_size (const CpuJob *job)
-{
-  return (covered (job->y, 1) + 2) * covered (job->x, job->tile_width) * job->tile_blocks;
+  return (outputs - 1) * window.stride + CPU_REACH (window);
 }
 
 static gdouble
-tile_cycles (const CpuJob *job)
+stage_cycles (const CpuStage *stage, gint blocks, gdouble rows, gdouble columns, gdouble outputs)
 {
-  gdouble blocks = job->tile_blocks, outputs = (gdouble) job->tile_height * job->tile_width;
-  gint columns = MIN (covered (job->x, job->tile_width), job->ring_width);
-  gint rows = MIN (covered (job->y, job->tile_height), job->ring_height);
-  gdouble pixels = (gdouble) rows * MAX (columns, GROUP_PIXELS / 2) + GROUP_PIXELS / 2.0;
-  gdouble gathered = job->before.depth ? job->before.depth : job->dense.depth;
-  gdouble products = job->before.depth * CVCL_DIV_UP (job->dense.depth, CPU_LANES) +
-      job->dense.depth * (job->tile_blocks % 2 ? blocks + 0.3 : blocks);
-  gdouble per_vector = ring_size (job) > CACHED_VECTORS ? 8 : 4;
+  gdouble products = stage->dense.depth * (blocks + (blocks < 4 ? 0.4 : 0));
+  gboolean near = (CPU_REACH (stage->y) + 2) * stage->pitch <= NEAR_VECTORS;
+  gdouble per_pixel = 2 + products / 2 + blocks * (near ? 4 : 5);
+  gdouble taps = stage->filter ? stage->y.size * stage->x.size : 0;
 
-  return TILE_CYCLES + rows * 300 +
-      pixels * (5 + gathered / 4 + products / 2 + blocks * per_vector) +
-      outputs * blocks * (4 + job->y.size * job->x.size / 2.0) +
-      /* the weights come from afar, once for each tile */
-      products * 4;
+  /* The weights come from afar, once for each tile. */
+  return products * 8 + rows * (200 + columns * per_pixel) + outputs * blocks * (2 + taps / 2);
+}
+
+/* Places the stages' rings and lines for the job's tiles. */
+static CvclNetTileCost
+lay_out (CpuJob *job)
+{
+  gint depth = job->in_place ? 0 : job->stages->dense.depth;
+  gint rows = job->tile_height, columns = job->tile_width;
+  CvclNetTileCost cost = { 1000, (gsize) CPU_GROUP * CPU_PANEL_PITCH (depth) };
+
+  for (gint i = job->n_stages - 1; i >= 0; i--) {
+    CpuStage *stage = &job->stages[i];
+    gint blocks = i == job->n_stages - 1 ? job->tile_blocks : CPU_BLOCKS (stage->channels);
+    gdouble outputs = (gdouble) rows * columns;
+
+    /* A spare pixel, the window's rows, the row being begun, one of padding, and two lines. */
+    stage->pitch = covered (stage->x, columns) * blocks;
+    stage->ring = (gint) cost.vectors + blocks;
+    stage->line = stage->ring + (CPU_REACH (stage->y) + 2) * stage->pitch;
+    cost.vectors = stage->line + 2 * stage->pitch + CPU_FILTER_PIXELS * stage->x.stride * blocks;
+
+    rows = MIN (covered (stage->y, rows), stage->height);
+    columns = MIN (covered (stage->x, columns), stage->width);
+    /* Only the first stage fills its last patch from the next row. */
+    cost.cycles += stage_cycles (stage, blocks, rows, i ? columns + 3 : MAX (columns, 6), outputs);
+  }
+  cost.cycles += (gdouble) rows * columns * (depth + job->in_channels) / 6;
+  if (cost.vectors > FAR_VECTORS)
+    cost.cycles *= 0.9 + 0.1 * (gdouble) cost.vectors / FAR_VECTORS;
+  return cost;
 }
 
 /* The length of each of `parts` nearly equal parts, in whole units. */
@@ -49,44 +68,41 @@ part_of (gint whole, gint parts, gint unit)
 }
 
 static void
-try_heights (CpuJob trial, guint n_cores, CpuJob *best, gdouble *least)
+try_heights (CpuJob *trial, guint n_cores, CpuJob *best, gdouble *least)
 {
-  gint n_blocks = CVCL_DIV_UP (trial.channels, CPU_LANES);
+  gint n_blocks = CPU_BLOCKS (trial->stages[trial->n_stages - 1].channels);
 
-  for (gint bands = 1; bands <= MIN (trial.height, 4 * (gint) n_cores); bands += 1 + bands / 8) {
-    trial.tile_height = part_of (trial.height, bands, trial.pool);
-    trial.n_tiles = CVCL_DIV_UP (n_blocks, trial.tile_blocks) *
-        CVCL_DIV_UP (trial.width, trial.tile_width) * CVCL_DIV_UP (trial.height, trial.tile_height);
+  for (gint bands = 1; bands <= MIN (trial->height, 4 * (gint) n_cores); bands += 1 + bands / 8) {
+    trial->tile_height = part_of (trial->height, bands, trial->pool);
+    trial->n_tiles = CVCL_DIV_UP (n_blocks, trial->tile_blocks) *
+        CVCL_DIV_UP (trial->width, trial->tile_width) *
+        CVCL_DIV_UP (trial->height, trial->tile_height);
 
     /* Cores are never quite in step, so a part of a tile is lost at the end. */
-    guint rounds = CVCL_DIV_UP (trial.n_tiles, n_cores);
-    gdouble cycles = tile_cycles (&trial) * (rounds + 0.2);
+    guint rounds = CVCL_DIV_UP (trial->n_tiles, n_cores);
+    gdouble cycles = lay_out (trial).cycles * (rounds + 0.4);
     if (cycles < *least) {
       *least = cycles;
-      *best = trial;
+      *best = *trial;
     }
   }
 }
 
-void
+CvclNetTileCost
 cvcl_net_cpu_tile (CpuJob *job, guint n_cores)
 {
-  gint n_blocks = CVCL_DIV_UP (job->channels, CPU_LANES);
+  gint n_blocks = CPU_BLOCKS (job->stages[job->n_stages - 1].channels);
   gdouble least = G_MAXDOUBLE;
   CpuJob trial = *job;
 
-  for (gint blocks = 1; blocks <= MIN (n_blocks, CPU_MAX_BLOCKS); blocks++) {
-    if (blocks < n_blocks && blocks > 1 && blocks % 2)
-      continue;
-    trial.tile_blocks = blocks;
-    for (gint strips = 1, tried = 0; tried < 8; strips += 1 + strips / 4) {
+  for (gint blocks = 1; blocks <= MAX_TILE_BLOCKS && blocks / 2 < n_blocks; blocks *= 2) {
+    gint strips = CVCL_DIV_UP (job->width, MAX_TILE_WIDTH);
+
+    trial.tile_blocks = MIN (blocks, n_blocks);
+    for (gint tried = 0; tried < 10 && strips <= job->width; tried++, strips += 1 + strips / 4) {
       trial.tile_width = part_of (job->width, strips, job->pool);
-      if (trial.tile_width <= CPU_LINE / blocks && ring_size (&trial) <= CPU_RING) {
-        try_heights (trial, n_cores, job, &least);
-        tried++;
-      }
-      if (trial.tile_width == job->pool)
-        break;
+      try_heights (&trial, n_cores, job, &least);
     }
   }
+  return lay_out (job);
 }

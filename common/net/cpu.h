@@ -4,16 +4,18 @@
 #include "kernels/net/cpu-job.h"
 #include "net/plan.h"
 
-/* The layers of a chain by their part in a job; NULL where there is none. */
-typedef struct {
-  const CvclNetLayer *repeat, *before, *dense, *filter, *pool, *add;
-} CvclNetStages;
+/* Whether the kernel runs this chain as one job. */
+gboolean cvcl_net_cpu_takes (const CvclNetStep *chain);
 
-/* FALSE if the chain is not one that the kernel runs. */
-gboolean cvcl_net_cpu_find_stages (const CvclNetStep *chain, CvclNetStages *stages);
-
-/* The job of such a chain, not yet tiled. Appends its weights to an array of floats. */
+/* The job of such a chain, not yet tiled. Appends its weights to an array of floats, which must
+ * clear new elements. */
 CpuJob cvcl_net_cpu_pack (const CvclNetStep *chain, GArray *weights);
 
-/* Chooses the tiles of a job that is to keep `n_cores` busy. */
-void cvcl_net_cpu_tile (CpuJob *job, guint n_cores);
+/* What one tile takes, roughly in time and exactly in a worker's memory. */
+typedef struct {
+  gdouble cycles;
+  gsize vectors;
+} CvclNetTileCost;
+
+/* Chooses the tiles of a job that is to keep `n_cores` busy, and lays out a worker's memory. */
+CvclNetTileCost cvcl_net_cpu_tile (CpuJob *job, guint n_cores);

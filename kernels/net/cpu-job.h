@@ -1,16 +1,21 @@
-/* A chain of layers as the CPU's one kernel reads it. The stages run in the order of the fields,
- * and any may be absent. Channels go in blocks of CPU_LANES, which is one vector. */
+/* A chain of layers as the CPU's one kernel reads it. Channels go in blocks of CPU_LANES, which is
+ * one vector. */
 #ifndef CVCL_NET_CPU_JOB_H
 #define CVCL_NET_CPU_JOB_H
 
 #include "kernels/net/types.h"
 
 #define CPU_LANES 16
-#define CPU_MAX_DEPTH 6144 /* inputs of one dense sum */
-#define CPU_MAX_BETWEEN 64 /* channels between two dense layers */
-#define CPU_MAX_BLOCKS 16 /* of a tile */
-#define CPU_RING 2560 /* vectors */
-#define CPU_LINE 512 /* vectors */
+#define CPU_MAX_STAGES 4
+#define CPU_MAX_REACH 32 /* of a filter */
+#define CPU_GROUP 24 /* the most pixels in one product */
+#define CPU_FILTER_PIXELS 4 /* a filter may go on to the next multiple of this */
+
+#define CPU_BLOCKS(channels) (((channels) + CPU_LANES - 1) / CPU_LANES)
+#define CPU_REACH(window) (((window).size - 1) * (window).dilation + 1)
+
+/* Vectors for what one window covers, and for a copy to overshoot. */
+#define CPU_PANEL_PITCH(depth) ((CPU_BLOCKS (depth) + 1) | 1)
 
 /* In elements of the tensor's type. */
 typedef struct {
@@ -19,8 +24,8 @@ typedef struct {
 
 typedef struct {
   CvclNetActivation activation;
-  int n_channels; /* that it applies to */
-} CpuFinish;
+  int n_lanes; /* of each block, that it applies to */
+} CpuActivation;
 
 /* Each block of output channels has a vector of biases, then `depth` vectors of weights, ordered by
  * row, column and input channel. */
@@ -28,14 +33,26 @@ typedef struct {
   int depth; /* 0 if there is no such layer */
   int weights; /* in vectors */
   float least; /* a lower bound on the sums, which serves for Relu without a pass of its own */
-  CpuFinish finish;
+  CpuActivation then;
 } CpuSums;
 
 typedef enum {
   CPU_NO_FILTER,
+  CPU_DEPTHWISE_3X3, /* and of stride 1 */
   CPU_DEPTHWISE,
   CPU_MAXIMUM,
 } CpuFilter;
+
+/* A dense layer, then a filter of each channel. Only a job's first stage may lack the dense layer,
+ * or have one that is not 1x1. */
+typedef struct {
+  CpuSums dense;
+  int channels, height, width; /* between the two */
+  int filter;
+  CvclNetWindow y, x;
+  CpuSums depthwise;
+  int ring, pitch, line; /* in vectors of a worker's memory, which begins with the panel */
+} CpuStage;
 
 typedef struct {
   CpuView input;
@@ -44,25 +61,29 @@ typedef struct {
 
   /* The window of the first dense layer. Without one, the strides are how often pixels repeat. */
   CvclNetWindow gather_y, gather_x;
-  CpuSums before; /* a dense layer that feeds `dense`, which is then 1x1 */
-  CpuSums dense;
-  int channels, ring_height, ring_width; /* of what those make */
+  int in_place; /* that layer is 1x1, and reads the input as it lies */
 
-  int filter;
-  CvclNetWindow y, x;
-  CpuSums depthwise;
+  int n_stages;
+  CpuStage stages[CPU_MAX_STAGES];
 
   int pool; /* 2 for the maximum of each 2x2, else 1 */
   int adds;
   CpuView operand;
-  CpuFinish sum;
+  CpuActivation after_adding;
   CpuView output;
-  int streams; /* the output is aligned, and too large to be in a cache when it is read */
 
-  /* Tiles divide what is pooled, by blocks first, then by columns, then by rows. */
+  /* Tiles divide what the last stage makes, by blocks first, then by columns, then by rows. */
   int height, width;
-  int tile_blocks, tile_height, tile_width;
-  int n_tiles;
+  int tile_blocks, tile_height, tile_width, n_tiles;
+
+  /* For each item, the launch's tiles that come before this job's, and that it must wait for. */
+  int first_tile, n_awaited;
 } CpuJob;
+
+/* Counts of a launch's tiles, a cache line apart. */
+typedef struct {
+  unsigned int begun, unused[15];
+  unsigned int done, also_unused[15];
+} CpuProgress;
 
 #endif

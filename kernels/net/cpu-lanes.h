@@ -11,14 +11,34 @@
 #define APART static __attribute__ ((noinline))
 #endif
 
+/* A loop of a constant length, which must be unrolled for its values to stay in registers. */
+#define foreach(i, count) _Pragma ("unroll") for (int i = 0; i < (count); i++)
+
+/* Vectors at any element's address. */
 typedef float16 Loose __attribute__ ((aligned (4)));
 typedef uchar16 LooseBytes __attribute__ ((aligned (1)));
 
-#define BLOCKS(channels) (((channels) + CPU_LANES - 1) / CPU_LANES)
-
-/* Unlike max and min, these are one instruction. Where `b` is not a number, so is the result. */
+/* Unlike max and min, these are one instruction. Where `b` is not a number, nor is the result. */
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+
+/* Where a row of pixels goes. */
+typedef struct {
+  __global float *first;
+  long pitch;
+} Target;
+
+/* Some blocks of a row of pixels, packed in a worker's memory. */
+typedef struct {
+  __global float16 *values;
+  long n_pixels, n_blocks;
+} Line;
+
+INLINE Target
+target_of (const Line *line)
+{
+  return (Target){ (__global float *) line->values, line->n_blocks * CPU_LANES };
+}
 
 INLINE float16
 limit (float16 x, float16 low, float16 high)
@@ -27,105 +47,131 @@ limit (float16 x, float16 low, float16 high)
   return SMALLER (high, x);
 }
 
-/* 1 + exp (-x), to 3e-7 of itself: a power of two times a polynomial of what is left over. */
-INLINE float16
-one_over_sigmoid (float16 x)
-{
-  const float rounder = 0x1.8p23f;
-  float16 power = limit (x * -M_LOG2E_F, -125, 125);
-  float16 whole = power + rounder;
-  float16 f = power - (whole - rounder);
-  float16 p = 1 +
-      f *
-          (0.69314686f +
-              f * (0.24022238f + f * (0.05550893f + f * (0.0096716979f + f * 0.0013218672f))));
+/* A sigmoid is a long chain of steps that wait for each other, so several go side by side. */
+#ifdef __AVX512F__
+#define ABREAST 4
+#else
+#define ABREAST 2
+#endif
 
-  return as_float16 (as_uint16 (p) + (as_uint16 (whole) << 23)) + 1;
+/* exp (-x), to 2e-7 of itself but for the rounding of x: a power of two, times a polynomial of the
+ * fraction that is left over. */
+INLINE void
+exp_of_minus (const float16 *x, float16 *result)
+{
+  const float terms[] = { 0.0018671829f, 0.0090166876f, 0.055800447f, 0.24016415f, 0.69315136f, 1 };
+  float16 power[ABREAST], fraction[ABREAST];
+
+  foreach (i, ABREAST) {
+#ifdef __AVX512DQ__
+    power[i] = x[i] * -M_LOG2E_F;
+    fraction[i] = __builtin_ia32_reduceps512_mask (power[i], 9 /* down */, (float16) 0, -1, 4);
+#else
+    /* Adding 1.5 * 2^23 leaves the whole part in the lowest bits. */
+    float16 exact = limit (x[i] * -M_LOG2E_F, -125, 125);
+
+    power[i] = (exact - 0.5f) + 0x1.8p23f;
+    fraction[i] = exact - (power[i] - 0x1.8p23f);
+#endif
+    result[i] = terms[0];
+  }
+  foreach (k, 5)
+    foreach (i, ABREAST)
+      result[i] = result[i] * fraction[i] + terms[k + 1];
+  foreach (i, ABREAST)
+#ifdef __AVX512DQ__
+    result[i] = __builtin_ia32_scalefps512_mask (result[i], power[i], (float16) 0, -1, 4);
+#else
+    result[i] = as_float16 (as_uint16 (result[i]) + (as_uint16 (power[i]) << 23));
+#endif
 }
 
-INLINE float16
-activated (CvclNetFunction function, float16 x, float a, float b)
+INLINE void
+apply (CvclNetActivation activation, const float16 *x, float16 *y)
 {
-  switch (function) {
-    case CVCL_NET_CLAMP:
-      return limit (x, a, b);
-    case CVCL_NET_LEAKY:
-      return x < 0 ? a * x : x;
-    case CVCL_NET_SIGMOID:
-      return 1 / one_over_sigmoid (x);
+  float a = activation.a, b = activation.b;
+
+  switch (activation.function) {
     case CVCL_NET_SILU:
-      return x / one_over_sigmoid (x);
+      exp_of_minus (x, y);
+      foreach (i, ABREAST)
+        y[i] = x[i] / (1 + y[i]);
+      break;
+    case CVCL_NET_SIGMOID:
+      exp_of_minus (x, y);
+      foreach (i, ABREAST)
+        y[i] = 1 / (1 + y[i]);
+      break;
+    case CVCL_NET_CLAMP:
+      foreach (i, ABREAST)
+        y[i] = limit (x[i], a, b);
+      break;
+    case CVCL_NET_LEAKY:
+      foreach (i, ABREAST)
+        y[i] = x[i] < 0 ? a * x[i] : x[i];
+      break;
     case CVCL_NET_HARD_SIGMOID:
-      return limit (a * x + b, 0, 1);
+      foreach (i, ABREAST)
+        y[i] = limit (a * x[i] + b, 0, 1);
+      break;
+    case CVCL_NET_HARD_SWISH:
+      foreach (i, ABREAST)
+        y[i] = x[i] * limit (a * x[i] + b, 0, 1);
+      break;
     default:
-      return x * limit (a * x + b, 0, 1);
+      foreach (i, ABREAST)
+        y[i] = x[i];
   }
 }
 
-/* Some channels of a run of pixels, in private memory. */
-typedef struct {
-  float16 *values;
-  int n_pixels, pitch; /* vectors from one pixel to the next */
-  int first_block, n_blocks;
-} Span;
-
 INLINE void
-activate_as (CvclNetFunction function, const Span *span, __global const CpuFinish *finish)
+activate_as (CvclNetActivation activation, int16 applies, Line line, Target target)
 {
-  const int16 lanes = (int16) (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-  float a = finish->activation.a, b = finish->activation.b;
-  long pitch = span->pitch;
-
-  for (int block = 0; block < span->n_blocks; block++) {
-    int16 applies = lanes < finish->n_channels - (span->first_block + block) * CPU_LANES;
-    float16 *value = span->values + block;
+  long block = 0, gap = target.pitch - line.n_blocks * CPU_LANES;
 
 #pragma nounroll
-    for (int left = span->n_pixels; left > 0; left--, value += pitch)
-      *value = applies ? activated (function, *value, a, b) : *value;
+  for (long left = line.n_pixels * line.n_blocks; left > 0; left -= ABREAST) {
+    float16 x[ABREAST], y[ABREAST];
+
+    foreach (i, ABREAST)
+      x[i] = *line.values++;
+    apply (activation, x, y);
+    foreach (i, ABREAST) {
+      if (i >= left)
+        break;
+      *(__global Loose *) target.first = applies ? y[i] : x[i];
+      target.first += CPU_LANES;
+      if (++block == line.n_blocks) {
+        block = 0;
+        target.first += gap;
+      }
+    }
   }
 }
 
+/* The target may be the line itself. Reads a little past the line. */
 APART void
-activate_any (const Span *span, __global const CpuFinish *finish)
+activate (const Line *line, __global const CpuActivation *how, const Target *target)
 {
-#pragma unroll
-  for (int function = CVCL_NET_CLAMP; function <= CVCL_NET_HARD_SWISH; function++)
-    if (function == finish->activation.function)
-      activate_as (function, span, finish);
+  const int16 lanes = (int16) (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+
+  if (how->activation.function == CVCL_NET_SILU && how->n_lanes == CPU_LANES)
+    activate_as ((CvclNetActivation){ CVCL_NET_SILU }, -1, *line, *target);
+  else
+    activate_as (how->activation, lanes < how->n_lanes, *line, *target);
+}
+
+INLINE bool
+does_something (__global const CpuActivation *how)
+{
+  return how->activation.function != CVCL_NET_IDENTITY;
 }
 
 INLINE void
-activate (const Span *span, __global const CpuFinish *finish)
+activate_in_place (const Line *line, __global const CpuActivation *how)
 {
-  if (finish->activation.function != CVCL_NET_IDENTITY)
-    activate_any (span, finish);
-}
+  Target target = target_of (line);
 
-/* OpenCL's own prefetch does nothing on PoCL. */
-INLINE void
-fetch_early (size_t address)
-{
-#if defined(__x86_64__) || defined(__aarch64__)
-  __builtin_prefetch ((const void *) address, 0, 2);
-#endif
-}
-
-/* Spares the read that a cache makes before each write. */
-INLINE void
-store_past_cache (float16 value, __global float16 *to)
-{
-#ifdef __x86_64__
-  __builtin_nontemporal_store (value, to);
-#else
-  *to = value;
-#endif
-}
-
-INLINE void
-finish_stores (void)
-{
-#ifdef __x86_64__
-  __builtin_ia32_sfence ();
-#endif
+  if (does_something (how))
+    activate (line, how, &target);
 }

@@ -1,393 +1,396 @@
 /* Chains of layers on a CPU, with channels in the lanes. One kernel reads every chain from a table,
  * so that no model or size compiles anything of its own.
  *
- * An item makes one tile, from top to bottom. The dense layers fill a ring of a few rows, which
- * stays in the cache; as soon as a window's rows are there, the depthwise layer or maximum makes a
- * line from them, which is pooled, added to, and stored. */
+ * A worker makes one tile at a time, from top to bottom. A stage's dense layer fills a ring of a
+ * few rows; as soon as a window's rows are there, its filter makes a line from them, which goes
+ * straight into the next stage's dense layer. Only the last stage's lines leave the cache. */
 
 #include "kernels/net/cpu-dense.h"
+#include "kernels/net/cpu-filter.h"
+#include "kernels/net/cpu-gather.h"
 
 typedef struct {
   __global const CpuJob *job;
   Source source;
   __global const float16 *weights;
   __global float *scratch;
+  __global float16 *own; /* the worker's memory */
 
-  int first_block, n_blocks;
-  int top, bottom, left, width;
-
-  /* Row y of the ring is at y % n_rows. Row n_rows, and the columns outside `from` to `to`, hold
-   * the padding. Column 0 is the dense layers' column `ring_left`. */
-  float16 *ring;
-  int n_rows, pitch, ring_left, from, to, end_row;
-  int next_y, next_x; /* what the dense layers make next */
-  size_t ahead, ahead_row, ahead_pixel, ahead_step; /* in bytes */
+  int first_block; /* of the last stage */
+  int next_y, next_x; /* what the first dense layer makes next */
+  Stage stages[CPU_MAX_STAGES];
 } Tile;
 
-INLINE float16 *
-ring_row (const Tile *tile, int y)
-{
-  bool inside = y >= 0 && y < tile->job->ring_height;
-
-  return tile->ring + (inside ? (uint) y % tile->n_rows : tile->n_rows) * tile->pitch;
-}
-
-INLINE float16 *
-ring_pixel (const Tile *tile, int y, int x)
-{
-  return ring_row (tile, y) + (x - tile->ring_left) * tile->n_blocks;
-}
-
-INLINE __global float *
+INLINE Target
 view_pixel (const Tile *tile, CpuView view, int y, int x)
 {
-  return tile->scratch + view.offset + (long) y * view.row + (long) x * view.pixel +
-      tile->first_block * CPU_LANES;
+  return (Target){ tile->scratch + view.offset + (long) y * view.row + (long) x * view.pixel +
+        tile->first_block * CPU_LANES,
+    view.pixel };
 }
 
-/* The last row of input for the pixels below the next ones. */
-INLINE Ahead
-look_ahead (const Tile *tile)
-{
-  return (Ahead){ tile->ahead + tile->next_y * tile->ahead_row + tile->next_x * tile->ahead_pixel,
-    tile->ahead_step };
-}
-
-/* Runs the dense layers on the next PIXELS pixels, which may go on into the row below `y`. */
-APART void
-make_pixels (Tile *tile, int y, float16 *panel)
+/* Where the window of a pixel begins, but for padding. */
+INLINE __global const uchar *
+input_pixel (const Tile *tile, long y, long x)
 {
   __global const CpuJob *job = tile->job;
-  float16 *targets[2 * PIXELS];
-  Ahead ahead = look_ahead (tile);
-  long n_blocks = tile->n_blocks;
-  int count = 0;
+  long at = y * job->gather_y.stride * job->input.row + x * job->gather_x.stride * job->input.pixel;
 
-  while (count < PIXELS && tile->next_y < min (y + 2, tile->end_row)) {
-    int run = min (PIXELS - count, tile->to - tile->next_x);
-    float16 *target = ring_pixel (tile, tile->next_y, tile->next_x);
+  return tile->source.origin + (job->type == CVCL_NET_BYTE ? at : 4 * at);
+}
 
-    gather (&tile->source, tile->next_y, tile->next_x, run, (float *) panel + count * PANEL_FLOATS);
-#pragma unroll
-    for (int i = 0; i < PIXELS; i++)
-      targets[count + i] = target + i * n_blocks;
+/* The pixels that fill up the last patch read the first one's inputs, and write to a spare row. */
+INLINE void
+run_dense (const Stage *stage, Pixels *pixels)
+{
+  list_addresses (
+      pixels->inputs + pixels->count, 1, (__global const void *) (size_t) pixels->inputs[0], 0);
+  list_addresses (pixels->sums + pixels->count, 1, stage->ring - stage->n_blocks, 0);
+  multiply (pixels, &stage->plan->dense, stage->dense_weights, stage->n_blocks);
+}
+
+/* Runs the first dense layer on some more of its next row. To fill a patch, it goes on into the row
+ * below. */
+APART void
+read_input (Tile *tile)
+{
+  __global const CpuJob *job = tile->job;
+  const Stage *stage = tile->stages;
+  __global float *panel = (__global float *) tile->own;
+  long pitch = CPU_PANEL_PITCH (stage->plan->dense.depth) * CPU_LANES;
+  int patch = patch_pixels (stage->n_blocks), count = 0;
+  int wanted = min ((stage->to - tile->next_x + patch - 1) / patch * patch, CPU_GROUP);
+  Pixels pixels;
+
+  pixels.ahead =
+      (size_t) input_pixel (tile, tile->next_y + 1 + (job->gather_y.size > 1), tile->next_x);
+  pixels.ahead_step = stage->ahead_step;
+  while (count < wanted && tile->next_y < min (stage->ready + 2, stage->end)) {
+    int y = tile->next_y, x = tile->next_x, run = min (wanted - count, stage->to - x);
+
+    if (job->in_place) {
+      list_addresses (pixels.inputs + count, run, input_pixel (tile, y, x), 4L * job->input.pixel);
+    } else {
+      gather (&tile->source, y, x, run, panel + count * pitch, pitch);
+      list_addresses (pixels.inputs + count, run, panel + count * pitch, 4 * pitch);
+    }
+    list_addresses (
+        pixels.sums + count, run, ring_pixel (stage, y, x), sizeof (float16) * stage->n_blocks);
     count += run;
     tile->next_x += run;
-    if (tile->next_x == tile->to) {
-      tile->next_x = tile->from;
+    if (tile->next_x == stage->to) {
+      tile->next_x = stage->from;
       tile->next_y++;
     }
   }
-  for (int p = count; p < PIXELS; p++)
-    targets[p] = tile->ring + CPU_RING;
-
-  if (job->before.depth) {
-    Span between = { panel + PANEL_BETWEEN, PIXELS, PANEL_PITCH, 0, BLOCKS (job->dense.depth) };
-    float16 *rows[PIXELS];
-
-    for (int p = 0; p < PIXELS; p++)
-      rows[p] = between.values + p * PANEL_PITCH;
-    multiply (panel, count, &job->before, tile->weights + job->before.weights, between.n_blocks,
-        rows, &ahead);
-    activate (&between, &job->before.finish);
-    panel = between.values;
-  }
-  multiply (panel, count, &job->dense,
-      tile->weights + job->dense.weights + tile->first_block * (job->dense.depth + 1), n_blocks,
-      targets, &ahead);
+  pixels.count = count;
+  run_dense (stage, &pixels);
 }
 
-/* In place of dense layers. */
+/* Runs a later dense layer on a line of the stage before. Meanwhile fetches from `ahead` on. */
 APART void
-copy_row (const Tile *tile, int y, float16 *to)
+read_line (const Stage *stage, const Line *line, __global const float *ahead)
 {
-  __global const CpuJob *job = tile->job;
-  __global const float *row = (__global const float *) tile->source.origin;
-  int first = tile->first_block * CPU_LANES, repeats = job->gather_x.stride;
-  int count = min (tile->n_blocks * CPU_LANES, job->channels - first);
-  int x = tile->from / repeats, repeated = tile->from % repeats;
-  long n_blocks = tile->n_blocks, pixel = job->input.pixel;
-  bool packed = job->type == CVCL_NET_FLOAT && job->input.channel == 1;
+  __global float16 *sums = ring_pixel (stage, stage->ready, stage->from);
+  Pixels pixels;
 
-  y /= job->gather_y.stride;
-  row += (long) y * job->input.row + first;
-  for (int left = tile->to - tile->from; left > 0; left--, to += n_blocks) {
-    if (packed)
-      copy_floats ((float *) to, row + x * pixel, count);
-    else
-      gather_pixel (&tile->source, y, x, first, count, (float *) to);
-    if (++repeated == repeats) {
-      repeated = 0;
-      x++;
-    }
+  pixels.ahead = (size_t) ahead;
+  pixels.ahead_step = stage->ahead_step;
+  for (long x = 0; x < line->n_pixels; x += CPU_GROUP) {
+    pixels.count = min (line->n_pixels - x, (long) CPU_GROUP);
+    list_addresses (pixels.inputs, pixels.count, line->values + x * line->n_blocks,
+        sizeof (float16) * line->n_blocks);
+    list_addresses (
+        pixels.sums, pixels.count, sums + x * stage->n_blocks, sizeof (float16) * stage->n_blocks);
+    run_dense (stage, &pixels);
   }
 }
 
-INLINE Span
-span_of (const Tile *tile, float16 *values, int n_pixels)
+INLINE Line
+next_ring_line (const Stage *stage)
 {
-  return (Span){ values, n_pixels, tile->n_blocks, tile->first_block, tile->n_blocks };
+  return (Line){ ring_pixel (stage, stage->ready, stage->from), stage->to - stage->from,
+    stage->n_blocks };
+}
+
+/* Without a filter, the activation waits until the row is taken out again. */
+INLINE void
+complete_row (Stage *stage)
+{
+  if (stage->plan->filter && does_something (&stage->plan->dense.then)) {
+    Line row = next_ring_line (stage);
+
+    activate_in_place (&row, &stage->plan->dense.then);
+  }
+  stage->ready++;
 }
 
 INLINE void
-complete_row (Tile *tile, int y, float16 *panel)
+fill_from_input (Tile *tile)
 {
-  Span row = span_of (tile, ring_pixel (tile, y, tile->from), tile->to - tile->from);
+  Stage *stage = tile->stages;
 
-  if (!tile->job->dense.depth) {
-    copy_row (tile, y, row.values);
-    return;
+  if (stage->plan->dense.depth) {
+    while (tile->next_y <= stage->ready)
+      read_input (tile);
+  } else {
+    Line row = next_ring_line (stage);
+    int first = tile->job->n_stages == 1 ? tile->first_block * CPU_LANES : 0;
+
+    copy_line (&tile->source, stage->ready, stage->from, first, &row);
   }
-  while (tile->next_y <= y)
-    make_pixels (tile, y, panel);
-  activate (&row, &tile->job->dense.finish);
+  complete_row (stage);
 }
 
-INLINE __global const float16 *
-depthwise_weights (const Tile *tile, int block)
+INLINE int
+window_top (const Stage *stage, int y)
 {
-  __global const CpuSums *sums = &tile->job->depthwise;
-
-  return tile->weights + sums->weights + (tile->first_block + block) * (sums->depth + 1);
+  return y * stage->plan->y.stride - stage->plan->y.pad;
 }
 
-/* Each column is read once, and goes into the three sums that it belongs to. */
-APART void
-filter_3x3 (const Tile *tile, int top, float16 *line)
+/* The activation that a stage's lines still need. */
+INLINE __global const CpuActivation *
+last_activation (const Stage *stage)
 {
-  const float16 *rows[3] = { ring_row (tile, top), ring_row (tile, top + 1),
-    ring_row (tile, top + 2) };
-  long step = tile->n_blocks, end = (tile->width + 2) * step;
-
-  for (long block = 0; block < step; block++) {
-    __global const float16 *weights = depthwise_weights (tile, block);
-    float16 bias = weights[0], w[9], older = 0, newer = 0, least = tile->job->depthwise.least;
-
-#pragma unroll
-    for (int i = 0; i < 9; i++)
-      w[i] = weights[1 + i];
-#pragma nounroll
-    for (long at = block; at < end; at += step) {
-      float16 sums[3] = { bias, newer, older };
-
-#pragma unroll
-      for (int i = 0; i < 9; i++)
-        sums[i % 3] += w[i] * rows[i / 3][at];
-      newer = sums[0];
-      older = sums[1];
-      if (at >= 2 * step)
-        line[at - 2 * step] = LARGER (least, sums[2]);
-    }
-  }
+  return stage->plan->filter ? &stage->plan->depthwise.then : &stage->plan->dense.then;
 }
 
-/* Any window, a tap at a time. */
-APART void
-filter (const Tile *tile, int top, float16 *line)
+/* Makes a stage's next line, at `place` unless it has no filter. */
+INLINE Line
+make_line (Stage *stage, __global float16 *place, const Target *instead)
 {
-  CvclNetWindow down = tile->job->y, across = tile->job->x;
-  float16 least = tile->job->depthwise.least;
-  bool maximum = tile->job->filter == CPU_MAXIMUM;
-  long step = tile->n_blocks, end = tile->width * step, stride = across.stride * step;
+  int y = stage->top++;
+  Line line = { stage->plan->filter ? place : ring_row (stage, y), stage->width, stage->n_blocks };
+  Target target = instead ? *instead : target_of (&line);
 
-  for (long block = 0; block < step; block++) {
-    __global const float16 *weights = depthwise_weights (tile, block);
-    float16 start = maximum ? -INFINITY : *weights;
-
-#pragma nounroll
-    for (long at = block; at < end; at += step)
-      line[at] = start;
-    for (int i = 0; i < down.size; i++) {
-      const float16 *row = ring_row (tile, top + i * down.dilation) + block;
-
-      for (int j = 0; j < across.size; j++) {
-        const float16 *value = row + j * across.dilation * step;
-        float16 weight = maximum ? 0 : *++weights;
-
-        if (maximum)
-#pragma nounroll
-          for (long at = block; at < end; at += step, value += stride)
-            line[at] = LARGER (line[at], *value);
-        else
-#pragma nounroll
-          for (long at = block; at < end; at += step, value += stride)
-            line[at] += weight * *value;
-      }
-    }
-    if (!maximum && least.x > -INFINITY)
-#pragma nounroll
-      for (long at = block; at < end; at += step)
-        line[at] = LARGER (least, line[at]);
-  }
+  if (stage->plan->filter == CPU_DEPTHWISE_3X3)
+    filter_3x3 (stage, window_top (stage, y), &target);
+  else if (stage->plan->filter)
+    filter (stage, window_top (stage, y), &target);
+  return line;
 }
 
-/* Leaves the maximum of each 2x2 in the first half of `lower`. */
 INLINE void
-pool (const float16 *upper, Span *lower)
+add (Line line, Target operand)
 {
-  float16 *values = lower->values;
-  long step = lower->n_blocks;
-
-  lower->n_pixels /= 2;
-  for (long block = 0; block < step; block++)
+  for (long x = 0; x < line.n_pixels; x++, operand.first += operand.pitch)
 #pragma nounroll
-    for (long x = 0, from = block; x < lower->n_pixels; x++, from += 2 * step) {
-      float16 a = LARGER (upper[from], upper[from + step]);
-      float16 b = LARGER (values[from], values[from + step]);
-
-      values[x * step + block] = LARGER (a, b);
-    }
+    for (long block = 0; block < line.n_blocks; block++)
+      *line.values++ += ((__global const Loose *) operand.first)[block];
 }
 
-APART void
-add_and_store (const Tile *tile, const Span *line, int y, int x)
+INLINE void
+store (Line line, long count, Target out)
 {
-  __global const CpuJob *job = tile->job;
-  __global float *out = view_pixel (tile, job->output, y, x);
-  long step = line->n_blocks, end = line->n_pixels * step, pixel = job->output.pixel;
-  long count = min (step * CPU_LANES, (long) job->channels - line->first_block * CPU_LANES);
-  float16 *values = line->values;
+  for (long x = 0; x < line.n_pixels; x++, line.values += line.n_blocks, out.first += out.pitch) {
+    __global const float *from = (__global const float *) line.values;
+    long whole = count / CPU_LANES * CPU_LANES;
 
-  if (job->adds) {
-    __global const float *operand = view_pixel (tile, job->operand, y, x);
-
-    for (long at = 0; at < end; at += step, operand += job->operand.pixel)
-#pragma nounroll
-      for (long block = 0; block < step; block++)
-        values[at + block] += ((__global const Loose *) operand)[block];
-    activate (line, &job->sum);
-  }
-  if (job->streams && count == pixel) {
-#pragma unroll 4
-    for (long at = 0; at < end; at++)
-      store_past_cache (values[at], (__global float16 *) out + at);
-    return;
-  }
-  if (count == pixel && count % CPU_LANES == 0) {
-#pragma unroll 4
-    for (long at = 0; at < end; at++)
-      ((__global Loose *) out)[at] = values[at];
-    return;
-  }
-  for (long at = 0; at < end; at += step, out += pixel) {
-    const float *from = (const float *) (values + at);
-    long i = 0;
-
-#pragma nounroll
-    for (; i + CPU_LANES <= count; i += CPU_LANES)
-      *(__global Loose *) (out + i) = *(const float16 *) (from + i);
+    copy_floats (out.first, from, whole);
 #pragma clang loop vectorize(disable) unroll(disable)
-    for (; i < count; i++)
-      out[i] = from[i];
+    for (long i = whole; i < count; i++)
+      out.first[i] = from[i];
+  }
+}
+
+/* Takes the last stage's next line to the output. Whichever step comes last writes it there. */
+APART void
+write_line (const Tile *tile, Stage *stage)
+{
+  __global const CpuJob *job = tile->job;
+  __global const CpuActivation *pending = last_activation (stage);
+  __global float16 *lines = tile->own + stage->plan->line;
+  int y = stage->top, shift = job->pool - 1;
+  Target out = view_pixel (tile, job->output, y >> shift, stage->left >> shift);
+  long count = stage->plan->channels - tile->first_block * CPU_LANES;
+  bool whole = count >= stage->n_blocks * CPU_LANES;
+  bool at_once = whole && stage->plan->filter && !does_something (pending) && !shift && !job->adds;
+  Line line = make_line (stage, lines + (y & shift) * stage->plan->pitch, at_once ? &out : 0);
+
+  if (at_once)
+    return;
+  if (shift || job->adds) {
+    activate_in_place (&line, pending);
+    pending = &job->after_adding;
+  }
+  if (shift && y % 2 == 0)
+    return;
+  if (shift)
+    pool (lines, &line);
+  if (job->adds)
+    add (line, view_pixel (tile, job->operand, y >> shift, stage->left >> shift));
+  if (whole && does_something (pending)) {
+    activate (&line, pending, &out);
+  } else {
+    activate_in_place (&line, pending);
+    store (line, min (count, stage->n_blocks * CPU_LANES), out);
   }
 }
 
 INLINE void
-fill (float16 *values, int from, int to, float value)
+fill (__global float16 *values, long from, long to, float value)
 {
 #pragma nounroll
-  for (int i = from; i < to; i++)
+  for (long i = from; i < to; i++)
     values[i] = value;
 }
 
-/* Finds the tile's place, and pads its ring. */
+/* From what a stage makes, finds what it reads, and pads its ring. */
+INLINE void
+begin_stage (const Tile *tile, Stage *stage, int first_block)
+{
+  __global const CpuStage *plan = stage->plan;
+  int columns = (stage->width - 1) * plan->x.stride + CPU_REACH (plan->x);
+
+  stage->dense_weights =
+      tile->weights + plan->dense.weights + first_block * (plan->dense.depth + 1L);
+  stage->filter_weights =
+      tile->weights + plan->depthwise.weights + first_block * (plan->depthwise.depth + 1L);
+  stage->ring = tile->own + plan->ring;
+  stage->n_rows = CPU_REACH (plan->y) + 1;
+  stage->ring_left = stage->left * plan->x.stride - plan->x.pad;
+  stage->from = max (stage->ring_left, 0);
+  stage->to = min (stage->ring_left + columns, plan->width);
+  stage->ready = max (window_top (stage, stage->top), 0);
+  stage->end = min (window_top (stage, stage->bottom - 1) + CPU_REACH (plan->y), plan->height);
+
+  float padding = plan->filter == CPU_MAXIMUM ? -INFINITY : 0;
+  for (long row = 0; plan->filter && row <= stage->n_rows; row++) {
+    __global float16 *values = stage->ring + row * plan->pitch;
+    long end = row < stage->n_rows ? stage->to - stage->ring_left : 0;
+
+    fill (values, 0, (stage->from - stage->ring_left) * stage->n_blocks, padding);
+    fill (values, end * stage->n_blocks, columns * stage->n_blocks, padding);
+  }
+}
+
+/* The first dense layer fetches its input a row ahead, and the last one the output. */
+INLINE void
+plan_fetching (const Tile *tile, Stage *stage, int index)
+{
+  __global const CpuJob *job = tile->job;
+  long bytes = index == 0          ? input_pixel (tile, 0, 1) - tile->source.origin
+      : index == job->n_stages - 1 ? 4L * job->output.pixel / job->pool
+                                   : 0;
+
+  stage->ahead_step = bytes * patch_pixels (stage->n_blocks) /
+      max (count_turns (stage->plan->dense.depth, stage->n_blocks), 1);
+}
+
 INLINE void
 begin_tile (Tile *tile, int index)
 {
   __global const CpuJob *job = tile->job;
-  int n_blocks = BLOCKS (job->channels);
+  int last = job->n_stages - 1, n_blocks = CPU_BLOCKS (job->stages[last].channels);
   int n_deep = (n_blocks + job->tile_blocks - 1) / job->tile_blocks;
   int n_across = (job->width + job->tile_width - 1) / job->tile_width;
+  int left = index / n_deep % n_across * job->tile_width;
+  int top = index / n_deep / n_across * job->tile_height;
+  int right = min (left + job->tile_width, job->width);
+  int bottom = min (top + job->tile_height, job->height);
 
   tile->first_block = index % n_deep * job->tile_blocks;
-  tile->n_blocks = n_blocks = min (job->tile_blocks, n_blocks - tile->first_block);
-  tile->left = index / n_deep % n_across * job->tile_width;
-  tile->width = min (job->tile_width, job->width - tile->left);
-  tile->top = index / n_deep / n_across * job->tile_height;
-  tile->bottom = min (tile->top + job->tile_height, job->height);
+#pragma nounroll
+  for (int i = last; i >= 0; i--) {
+    Stage *stage = &tile->stages[i];
 
-  int columns = (tile->width - 1) * job->x.stride + reach (job->x);
-  tile->n_rows = reach (job->y) + 1;
-  tile->pitch = columns * n_blocks;
-  tile->ring_left = tile->left * job->x.stride - job->x.pad;
-  tile->from = tile->next_x = min (max (tile->ring_left, 0), tile->ring_left + columns);
-  tile->to = max (min (tile->ring_left + columns, job->ring_width), tile->from);
-  tile->next_y = max (tile->top * job->y.stride - job->y.pad, 0);
-  tile->end_row =
-      min ((tile->bottom - 1) * job->y.stride - job->y.pad + reach (job->y), job->ring_height);
-
-  float padding = job->filter == CPU_MAXIMUM ? -INFINITY : 0;
-  for (int row = 0; row <= tile->n_rows; row++) {
-    float16 *values = tile->ring + row * tile->pitch;
-    int end = row < tile->n_rows ? (tile->to - tile->ring_left) * n_blocks : 0;
-
-    fill (values, 0, (tile->from - tile->ring_left) * n_blocks, padding);
-    fill (values, end, tile->pitch, padding);
+    *stage = (Stage){ .plan = &job->stages[i],
+      .n_blocks = i == last ? min (job->tile_blocks, n_blocks - tile->first_block)
+                            : CPU_BLOCKS (job->stages[i].channels),
+      .left = left,
+      .width = right - left,
+      .top = top,
+      .bottom = bottom };
+    begin_stage (tile, stage, i == last ? tile->first_block : 0);
+    plan_fetching (tile, stage, i);
+    left = stage->from;
+    right = stage->to;
+    top = stage->ready;
+    bottom = stage->end;
   }
+  tile->next_y = top;
+  tile->next_x = left;
 }
 
-INLINE void
-plan_fetching (Tile *tile)
-{
-  __global const CpuJob *job = tile->job;
-  CvclNetWindow down = job->gather_y;
-  long size = job->type == CVCL_NET_BYTE ? 1 : 4;
-  int steps = count_steps (job->before.depth, BLOCKS (job->dense.depth)) +
-      count_steps (job->dense.depth, tile->n_blocks);
-
-  tile->ahead = (size_t) tile->source.origin +
-      size * job->input.row * (down.stride + reach (down) - 1 - down.pad);
-  tile->ahead_row = size * job->input.row * down.stride;
-  tile->ahead_pixel = size * job->input.pixel * job->gather_x.stride;
-  tile->ahead_step = PIXELS * tile->ahead_pixel / max (steps, 1);
-}
-
+/* Goes back through the stages to the first that lacks no row, and forward with its line. */
 APART void
 make_tile (Tile *tile, int index)
 {
   __global const CpuJob *job = tile->job;
-  float16 panel[PIXELS * PANEL_PITCH], ring[CPU_RING + CPU_MAX_BLOCKS], lines[2][CPU_LINE];
-  bool is_3x3 = job->filter == CPU_DEPTHWISE && job->y.size == 3 && reach (job->y) == 3 &&
-      job->x.size == 3 && reach (job->x) == 3 && job->x.stride == 1;
+  Stage *first = tile->stages, *last = first + job->n_stages - 1, *stage = last;
 
-  tile->ring = ring;
   begin_tile (tile, index);
-  plan_fetching (tile);
-  for (int y = tile->top, ready = tile->next_y; y < tile->bottom; y++) {
-    int top = y * job->y.stride - job->y.pad;
-    Span line = span_of (tile, job->filter ? lines[y % 2] : ring_row (tile, y), tile->width);
+  while (last->top < last->bottom) {
+    if (stage->ready < min (window_top (stage, stage->top) + stage->n_rows - 1, stage->end)) {
+      if (stage == first)
+        fill_from_input (tile);
+      else
+        stage--;
+    } else if (stage == last) {
+      write_line (tile, stage);
+    } else {
+      Line line = make_line (stage, tile->own + stage->plan->line, 0);
+      int shift = job->pool - 1;
 
-    for (; ready < min (top + reach (job->y), tile->end_row) && tile->from < tile->to; ready++)
-      complete_row (tile, ready, panel);
-    if (is_3x3)
-      filter_3x3 (tile, top, line.values);
-    else if (job->filter)
-      filter (tile, top, line.values);
-    activate (&line, &job->depthwise.finish);
-    if (job->pool == 2 && y % 2 == 0)
-      continue;
-    if (job->pool == 2)
-      pool (lines[0], &line);
-    add_and_store (tile, &line, y / job->pool, tile->left / job->pool);
+      activate_in_place (&line, last_activation (stage++));
+      read_line (stage, &line,
+          view_pixel (tile, job->output, last->top >> shift, last->left >> shift).first);
+      complete_row (stage);
+    }
   }
 }
 
-/* Runs jobs that do not depend on each other, from `first_job` on.
- * Grid: their tiles, by the items of the run. */
+/* About half a millisecond. */
+#define PATIENCE 10000
+
+INLINE void
+pause (void)
+{
+#ifdef __x86_64__
+  __builtin_ia32_pause ();
+#else
+  for (volatile int i = 0; i < 30; i++)
+    ;
+#endif
+}
+
+/* Workers take the tiles in order, each once those that it reads are done. That saves waking the
+ * driver's threads for every small layer. A worker that has waited too long leaves, holding no
+ * tile, and the one that it waited for goes on: so nothing depends on workers running at the same
+ * time. Grid: an item for each worker. `n_tiles` is for each item of the run. */
 __kernel GROUP_SIZE (1, 1) void net_cpu_chains (__global const CpuJob *jobs, uint first_job,
-    __global const float16 *weights, __global uchar *scratch, ulong scratch_stride,
-    __global const uchar *input, ulong input_stride, float scale)
+    uint n_tiles, uint n_items, __global volatile CpuProgress *progress, uint launch,
+    __global const float16 *weights, __global float16 *work, uint work_stride,
+    __global uchar *scratch, ulong scratch_stride, __global const uchar *input, ulong input_stride,
+    float scale)
 {
   __global const CpuJob *job = jobs + first_job;
-  int index = get_global_id (0);
+  uint next;
+  Tile tile;
 
-  for (; index >= job->n_tiles; job++)
-    index -= job->n_tiles;
-  scratch += get_global_id (1) * scratch_stride;
-  input = job->from_input ? input + get_global_id (1) * input_stride : scratch;
-  input += job->input.offset * (job->type == CVCL_NET_BYTE ? 1L : 4L);
+  progress += launch;
+  tile.weights = weights;
+  tile.own = work + get_global_id (0) * work_stride;
+  for (int waited = 0; waited < PATIENCE && (next = progress->begun) < n_tiles * n_items;) {
+    while (next >= (job->first_tile + job->n_tiles) * n_items)
+      job++;
+    if (progress->done < job->n_awaited * n_items) {
+      pause ();
+      waited++;
+    } else if (atomic_cmpxchg (&progress->begun, next, next + 1) == next) {
+      uint index = next - job->first_tile * n_items, item = index / job->n_tiles;
+      __global uchar *own_scratch = scratch + item * scratch_stride;
+      __global const uchar *origin = job->from_input ? input + item * input_stride : own_scratch;
 
-  Tile tile = { job, { job, input, scale }, weights, (__global float *) scratch };
-  make_tile (&tile, index);
-  finish_stores ();
+      tile.job = job;
+      tile.scratch = (__global float *) own_scratch;
+      tile.source = (Source){ job,
+        origin + job->input.offset * (job->type == CVCL_NET_BYTE ? 1L : 4L), scale };
+      mem_fence (CLK_GLOBAL_MEM_FENCE);
+      make_tile (&tile, index % job->n_tiles);
+      mem_fence (CLK_GLOBAL_MEM_FENCE);
+      atomic_inc (&progress->done);
+      waited = 0;
+    }
+  }
 }

@@ -97,9 +97,10 @@ class Engine:
 
 @functools.cache
 def engines():
-    """The device's own kernels, and the portable GPU ones unless they are the same."""
-    own = Engine("")
-    found = [own] if (own.shape, own.ptx) == ("gpu", "0") else [own, Engine("gpu")]
+    """The device's own kernels, and the portable GPU ones unless they are the same.
+    GST_CVCL_KERNELS chooses one shape."""
+    own, own_only = Engine(""), "GST_CVCL_KERNELS" in os.environ
+    found = [own] if (own.shape, own.ptx) == ("gpu", "0") or own_only else [own, Engine("gpu")]
     print(*(f"# {engine}" for engine in found), sep="\n")
     return found
 

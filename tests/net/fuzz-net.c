@@ -21,9 +21,7 @@ LLVMFuzzerInitialize (int *argc, char ***argv)
 static gboolean
 takes (const CvclNetBackend *backend, const CvclNetStep *chain)
 {
-  CvclNetStages stages;
-
-  return cvcl_net_cpu_find_stages (chain, &stages);
+  return cvcl_net_cpu_takes (chain);
 }
 
 static void
@@ -53,7 +51,7 @@ check_job (const CvclNetStep *chain)
   g_assert_cmpint (job.in_channels, ==, chain->input.dims[1]);
   g_assert_cmpint (job.in_height, ==, chain->input.dims[2]);
   g_assert_cmpint (job.in_width, ==, chain->input.dims[3]);
-  g_assert_cmpint (job.channels, ==, chain->output.dims[1]);
+  g_assert_cmpint (job.stages[job.n_stages - 1].channels, ==, chain->output.dims[1]);
   g_assert_cmpint (job.height / job.pool, ==, chain->output.dims[2]);
   g_assert_cmpint (job.width / job.pool, ==, chain->output.dims[3]);
 }

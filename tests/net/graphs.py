@@ -22,7 +22,10 @@ class Graph:
         self.nodes, self.constants = [], {}
         self.pictures = seed % 2 == 0
         channels = 3 if self.pictures else self.pick(1, 3, 8, 16, 20)
-        self.shapes = {"x": (channels, self.random.randint(5, 40), self.random.randint(5, 70))}
+        # The CPU joins more layers in a wide picture.
+        (low, high), (narrow, wide) = self.pick(((5, 40), (5, 50)), ((3, 16), (90, 200)))
+        self.shapes = {
+            "x": (channels, self.random.randint(low, high), self.random.randint(narrow, wide))}
 
     def pick(self, *choices):
         return self.random.choice(choices)
@@ -81,9 +84,10 @@ class Graph:
         return self.conv(x, group * self.pick(1, 2, 3), self.pick(1, 2, 3), self.pick(1, 2, 3),
                          group, [self.pick(0, 1, 2) for _ in range(4)], self.pick(1, 2))
 
-    def pair(self, x):
-        y = self.depthwise(self.pointwise(x))
-        return self.pool(y) if self.pick(True, False) else y
+    def pairs(self, x):
+        for _ in range(self.pick(1, 1, 2, 4)):
+            x = self.depthwise(self.pointwise(x))
+        return self.pool(x) if self.pick(True, False) else x
 
     def bottleneck(self, x):
         y = self.pointwise(x)
@@ -213,11 +217,11 @@ class Graph:
 
     def model(self):
         """Values in the middle are sometimes read again or are outputs, which forbids fusing."""
-        blocks = [self.pair] * 4 + [self.bottleneck, self.pointwise, self.depthwise, self.dense] * 2
+        blocks = [self.pairs] * 4 + [self.bottleneck, self.pointwise, self.depthwise, self.dense] * 2
         blocks += [self.unusual_conv, self.normalised, self.activation, self.pool, self.resize,
                    self.arithmetic, self.concat, self.concat, self.split, self.slice, self.focus,
                    self.excite, self.transpose, self.attention]
-        x, outputs = self.pick(self.dense, self.pair, self.focus, self.activation)("x"), []
+        x, outputs = self.pick(self.dense, self.pairs, self.focus, self.activation)("x"), []
         for _ in range(self.random.randint(3, 8)):
             if self.random.random() < 0.2:
                 outputs.append(x)
