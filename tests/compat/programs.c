@@ -131,9 +131,9 @@ test_message (void)
   guint side;
 
   g_assert_true (gst_structure_has_name (fields, "facedetect"));
-  g_assert_true (gst_structure_get (fields, "timestamp", G_TYPE_UINT64, &time, "stream-time",
-      G_TYPE_UINT64, &time, "running-time", G_TYPE_UINT64, &time, "duration", G_TYPE_UINT64, &time,
-      NULL));
+  g_assert_true (
+      gst_structure_get (fields, "timestamp", G_TYPE_UINT64, &time, "stream-time", G_TYPE_UINT64,
+          &time, "running-time", G_TYPE_UINT64, &time, "duration", G_TYPE_UINT64, &time, NULL));
   g_assert_cmpuint (gst_value_list_get_size (faces), ==, 2);
   g_assert_true (gst_structure_get (gst_value_get_structure (gst_value_list_get_value (faces, 0)),
       "x", G_TYPE_UINT, &side, "y", G_TYPE_UINT, &side, "width", G_TYPE_UINT, &side, "height",

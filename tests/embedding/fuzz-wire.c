@@ -14,9 +14,9 @@ LLVMFuzzerInitialize (int *argc, char ***argv)
   g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
   gst_init (NULL, NULL);
   g_log_set_always_fatal (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
-  for (Kind kind = 0; kind <= N_KINDS; kind++) {
+  for (Kind kind = 0; kind <= N_FUZZED; kind++) {
     g_autoptr (GByteArray) seed =
-        g_bytes_unref_to_array (kind < N_KINDS ? wire_example (kind) : wire_detailed_objects ());
+        g_bytes_unref_to_array (kind < N_FUZZED ? wire_example (kind) : wire_detailed_objects ());
     g_autofree gchar *path = g_strdup_printf ("%s/example-%d", (*argv)[*argc - 1], kind);
 
     g_byte_array_prepend (seed, &(guint8){ kind }, 1);
@@ -29,6 +29,6 @@ int
 LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
 {
   if (size > 0)
-    wire_check (data[0] % N_KINDS, data + 1, size - 1);
+    wire_check (data[0] % N_FUZZED, data + 1, size - 1);
   return 0;
 }

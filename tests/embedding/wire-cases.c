@@ -2,6 +2,7 @@
 
 #include <gst/video/video.h>
 
+#include "meta/events-private.h"
 #include "meta/features-private.h"
 
 static gpointer
@@ -47,11 +48,20 @@ example_pose (void)
       (gdouble[]){ 0.5, 0.5, 0.5, 0.5 }, 1, 0.25, 0.75, 12);
 }
 
+static gpointer
+example_events (void)
+{
+  GstCvclEvents *events = cvcl_events_begin ();
+
+  cvcl_events_add_zone (events, 1, g_intern_static_string ("porch"));
+  return events;
+}
+
 GType
 wire_type (Kind kind)
 {
   const GType types[] = { GST_TYPE_CVCL_OBJECTS, GST_TYPE_CVCL_FEATURES, GST_TYPE_CVCL_MATCHES,
-    GST_TYPE_CVCL_POSE };
+    GST_TYPE_CVCL_POSE, GST_TYPE_CVCL_EVENTS };
 
   return types[kind];
 }
@@ -60,7 +70,7 @@ GBytes *
 wire_example (Kind kind)
 {
   gpointer (*const make[]) (
-      void) = { example_objects, example_features, example_matches, example_pose };
+      void) = { example_objects, example_features, example_matches, example_pose, example_events };
   gpointer result = make[kind]();
   guint8 version;
   GBytes *bytes = cvcl_wire_write (wire_type (kind), result, &version, NULL);
@@ -90,6 +100,7 @@ attach_and_scale (Kind kind, gpointer result)
 
   g_assert_true (kind == OBJECTS ? gst_buffer_add_cvcl_objects_meta (frame, result)
           : kind == FEATURES     ? gst_buffer_add_cvcl_features_meta (frame, result)
+          : kind == EVENTS       ? gst_buffer_add_cvcl_events_meta (frame, result)
           : kind == MATCHES      ? gst_buffer_add_cvcl_matches_meta (frame, result)
                                  : gst_buffer_add_cvcl_pose_meta (frame, result));
   gst_video_info_set_format (&in, GST_VIDEO_FORMAT_GRAY8, 64, 48);

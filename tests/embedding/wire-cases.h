@@ -9,7 +9,9 @@ typedef enum {
   FEATURES,
   MATCHES,
   POSE,
-  N_KINDS
+  N_KINDS,
+  EVENTS = N_KINDS, /* only fuzzed here; tests/events has its other tests */
+  N_FUZZED
 } Kind;
 
 GType wire_type (Kind kind);

@@ -2,7 +2,8 @@
  *
  * Every cascade is tried on one photo, and the default one on five; `-m thorough` tries every
  * cascade on every photo. A CPU takes long to compile a cascade's generated GPU kernels, so there
- * they get only the default one, unless thorough; models.c has small cascades of the other kinds. */
+ * they get only the default one, unless thorough; models.c has small cascades of the other kinds.
+ */
 #include "cl/context.h"
 #include "face/boxes.h"
 #include "peer/cascade.h"
@@ -92,8 +93,10 @@ test_on_photos (gconstpointer path)
     return;
 
   gboolean usual = g_str_equal (path, DEFAULT_PROFILE) && !test_is_brief_rerun ();
-  guint raw =
-      compare_on_photos (path, folder, g_test_thorough () ? G_N_ELEMENTS (photos) : usual ? 5 : 1);
+  guint raw = compare_on_photos (path, folder,
+      g_test_thorough () ? G_N_ELEMENTS (photos)
+          : usual        ? 5
+                         : 1);
 
   for (gint step = 0; raw == 0 && step < 6; step++)
     raw = compare_on_photos (loosened (path, 0.3 * (1 << step)), folder, 1);
@@ -162,9 +165,8 @@ static void
 test_tables (gconstpointer name)
 {
   g_autofree gchar *before = g_strdup (g_getenv ("GST_CVCL_CASCADE"));
-  g_autofree gchar *path = g_strdup_printf (
-      STOCK_FOLDER "/%s/%s", g_str_has_prefix (name, "lbp") ? "lbpcascades" : "haarcascades",
-      (const gchar *) name);
+  g_autofree gchar *path = g_strdup_printf (STOCK_FOLDER "/%s/%s",
+      g_str_has_prefix (name, "lbp") ? "lbpcascades" : "haarcascades", (const gchar *) name);
 
   g_setenv ("GST_CVCL_CASCADE", "tables", TRUE);
   test_on_photos (path);

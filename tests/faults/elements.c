@@ -191,8 +191,8 @@ race (Stage *stage, guint rounds)
 
     g_assert_cmpint (gst_element_set_state (stage->pipeline, GST_STATE_PLAYING), >, 0);
     g_usleep (g_rand_int_range (random, 0, i % 4 ? 3000 : 20000));
-    g_assert_cmpint (
-        gst_element_set_state (stopped, g_rand_int_range (random, GST_STATE_NULL, GST_STATE_PLAYING)),
+    g_assert_cmpint (gst_element_set_state (
+                         stopped, g_rand_int_range (random, GST_STATE_NULL, GST_STATE_PLAYING)),
         >, 0);
     if (stopped == stage->it)
       gst_element_set_state (stage->pipeline, GST_STATE_READY);
@@ -227,7 +227,8 @@ test_caps_features (gconstpointer element)
 
   test_rig_set_caps (rig, caps);
 
-  g_autoptr (GstBuffer) output = test_rig_push_buffer (rig, gst_buffer_new_allocate (NULL, 4, NULL), NULL);
+  g_autoptr (GstBuffer) output =
+      test_rig_push_buffer (rig, gst_buffer_new_allocate (NULL, 4, NULL), NULL);
   g_assert_nonnull (output);
 }
 

@@ -153,8 +153,7 @@ test_lost_device (const Subject *subject)
 static void
 test_chain (void)
 {
-  run_sweep ((Sweep){ subject_named ("all"), .pooled = TRUE },
-      g_test_thorough () ? 1 : 11);
+  run_sweep ((Sweep){ subject_named ("all"), .pooled = TRUE }, g_test_thorough () ? 1 : 11);
 }
 
 /* A reference is described on the device, by a detector that cvclmatch makes for itself. */
@@ -163,8 +162,8 @@ test_reference (void)
 {
   g_autofree gchar *settings = g_strconcat ("reference=", test_portrait_path (), NULL);
 
-  run_sweep ((Sweep){ subject_named ("match-bits"), .settings = settings },
-      g_test_thorough () ? 1 : 13);
+  run_sweep (
+      (Sweep){ subject_named ("match-bits"), .settings = settings }, g_test_thorough () ? 1 : 13);
 }
 
 int

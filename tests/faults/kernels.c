@@ -14,7 +14,8 @@ test_variants (const Subject *subject)
   g_autofree gchar *usual = trial_fresh_record (subject, NULL, small);
 
   g_assert_nonnull (strstr (usual, subject->finds));
-  for (const gchar *const *variant = subject->variants; *variant && !subject_skips (*variant); variant++) {
+  for (const gchar *const *variant = subject->variants; *variant && !subject_skips (*variant);
+       variant++) {
     g_autofree gchar *record = trial_fresh_record (subject, *variant, small);
 
     g_assert_cmpstr (record, !=, usual);
@@ -85,6 +86,17 @@ test_tables (void)
   g_setenv ("GST_CVCL_CASCADE", before, TRUE);
 }
 
+/* These models see no face, but have a decoder each. */
+static void
+test_layouts (gconstpointer subject)
+{
+  g_autofree gchar *yolo = g_strconcat (
+      "size=32 model=", g_getenv ("GST_CVCL_MODEL_PATH"), "/yolo11_untrained.onnx", NULL);
+
+  g_free (trial_fresh_record (subject, "size=32 model=yolox-nano", small));
+  g_free (trial_fresh_record (subject, yolo, small));
+}
+
 /* Few queries against many rows are searched in slices, whose lists are then merged. */
 static void
 test_slices (void)
@@ -126,6 +138,8 @@ main (int argc, char **argv)
   subjects_add_test ("variants", SUBJECT_KERNELS, test_variants);
   g_test_add_func ("/variants/icp-pyramid", test_icp_pyramid);
   g_test_add_func ("/variants/tables", test_tables);
+  subjects_add_case (
+      "/variants/layouts", subject_named ("detect"), subject_named ("detect"), test_layouts);
   g_test_add_func ("/variants/crowd", test_crowd);
   g_test_add_func ("/variants/slices", test_slices);
   for (gsize i = 0; i < G_N_ELEMENTS (tiny); i++)

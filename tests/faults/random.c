@@ -89,7 +89,8 @@ random_clip (GRand *random, const Subject *subject)
   else if (g_test_thorough ())
     clip.format = g_array_index (all, GstVideoFormat, g_rand_int_range (random, 0, all->len));
   else
-    clip.format = few[test_is_brief_rerun () ? 3 : g_rand_int_range (random, 0, G_N_ELEMENTS (few))];
+    clip.format =
+        few[test_is_brief_rerun () ? 3 : g_rand_int_range (random, 0, G_N_ELEMENTS (few))];
   clip.padding = g_rand_int_range (random, 0, 70);
   clip.offset = g_rand_int_range (random, 0, 70);
   clip.bottom_up = g_rand_double (random) < 0.2;

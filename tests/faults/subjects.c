@@ -35,6 +35,10 @@ static const Subject subjects[] = {
       { "method=landmarks max-iterations=2 solver=svd estimate-scale=true" } },
   { "track", SUBJECT_REMEMBERS, "cvclfacedetect ! cvcltrack name=it", "\"predicted\":false",
       { "smoothing=0 max-age=0", "min-hits=3" } },
+  { "events", SUBJECT_REMEMBERS,
+      "cvclfacedetect ! cvcltrack ! cvclevents name=it anchor=centre "
+      "zones=porch:0,0,90,0,90,70,0,70",
+      "\"inside\":1", { "lines=gate:33,0,33,70", "labels=eye" } },
   { "overlay", SUBJECT_DRAWS, "cvclfacedetect ! cvclharris ! cvcloverlay name=it", FACE,
       { "line-width=9 draw-labels=false" } },
   { "redact", SUBJECT_DRAWS, "cvclfacedetect ! cvclredact name=it", FACE,
@@ -60,7 +64,8 @@ has_models (void)
 }
 
 void
-subjects_add_case (const gchar *path, const Subject *subject, gconstpointer data, GTestDataFunc test)
+subjects_add_case (
+    const gchar *path, const Subject *subject, gconstpointer data, GTestDataFunc test)
 {
   if (subject && subject->traits & SUBJECT_MODEL && !has_models ())
     g_test_add_func (path, lack_models);

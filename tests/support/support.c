@@ -23,6 +23,17 @@ void
 test_init (int *argc, char ***argv)
 {
   gst_init (argc, argv);
+  if (g_strcmp0 (g_getenv ("CVCL_THOROUGH"), "1") == 0) {
+    static GPtrArray *words;
+
+    words = g_ptr_array_new ();
+    for (gint i = 0; i < *argc; i++)
+      g_ptr_array_add (words, (*argv)[i]);
+    g_ptr_array_add (words, (gpointer) "-m=thorough");
+    g_ptr_array_add (words, NULL);
+    *argv = (char **) words->pdata;
+    ++*argc;
+  }
   g_test_init (argc, argv, NULL);
 
   const CvclDevice *device = &test_context ()->device;
