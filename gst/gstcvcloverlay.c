@@ -139,8 +139,8 @@ show (GstBuffer *buffer, const Params *params, const CvclPainter *painter)
   gboolean any = params->features && show_features (buffer, painter);
 
   any |= params->matches && show_matches (buffer, painter);
-  any |= params->counts && show_counts (buffer, painter);
   any |= params->objects && show_objects (buffer, painter);
+  any |= params->counts && show_counts (buffer, painter);
   return any;
 }
 

@@ -75,9 +75,11 @@ cvcl_draw_track_trails (const CvclPainter *painter, const CvclTrails *trails, gu
   while (g_hash_table_iter_next (&each, &id, &trail)) {
     if (((Trail *) trail)->frame != trails->frame)
       continue;
+    add_trail (painter->canvas, trail, length, painter->line_width + 2);
+    cvcl_canvas_paint (painter->canvas, painter->frame, CVCL_BLACK, CVCL_EDGE_OPACITY);
     add_trail (painter->canvas, trail, length, painter->line_width);
     cvcl_canvas_paint (
-        painter->canvas, painter->frame, cvcl_nth_colour (GPOINTER_TO_UINT (id) - 1), OPACITY);
+        painter->canvas, painter->frame, cvcl_nth_colour (GPOINTER_TO_UINT (id) - 1), 1);
   }
 }
 

@@ -112,6 +112,8 @@ class Connection:
             event = message.get_structure()
             keys = "type", "track", "label", "name", "direction", "seconds"
             fields = {key: event.get_value(key) for key in keys if event.has_field(key)}
+            if self.address.is_file and event.get_value("stream-time") != Gst.CLOCK_TIME_NONE:
+                fields["position"] = event.get_value("stream-time") / Gst.SECOND
             self.outputs.event(self.when(), fields | {"track": f"{self.prefix}-{fields['track']}"})
 
     def pull(self, kind: str) -> None:

@@ -169,6 +169,16 @@ test_coasting_is_no_crossing (void)
 }
 
 static void
+test_crossing_before_the_id (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("cvcltrack mode=count min-hits=12 ! cvclevents " GATE);
+
+  for (gint x = 280; x < 400; x += 6)
+    gst_buffer_unref (push_objects (rig, blank, "person", BOXES (visitor (0, x, 200))));
+  assert_heard (rig, "start cross:forward");
+}
+
+static void
 test_waiting_just_outside (void)
 {
   g_autoptr (TestRig) rig = test_rig_new ("cvclevents " PORCH);
@@ -327,6 +337,7 @@ main (int argc, char **argv)
   g_test_add_func ("/events/json", test_json);
   g_test_add_func ("/events/ends", test_ends);
   g_test_add_func ("/events/coasting-is-no-crossing", test_coasting_is_no_crossing);
+  g_test_add_func ("/events/crossing-before-the-id", test_crossing_before_the_id);
   g_test_add_func ("/events/waiting-just-outside", test_waiting_just_outside);
   g_test_add_func ("/events/flush-and-change", test_flush_and_change);
   g_test_add_func ("/events/orientation", test_orientation);

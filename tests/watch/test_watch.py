@@ -1,6 +1,7 @@
 """`cvcl watch`, with real RTSP servers and a real broker."""
 
 import contextlib
+import http.server
 import json
 import os
 import re
@@ -104,6 +105,7 @@ def test_a_file_twice(clip):
     assert crossing["counts"] == {"forward": 1, "backward": 0}
     assert events(type="enter", name="right é", counts={"inside": 1})
     assert abs(datetime.fromisoformat(crossing["time"]).timestamp() - time.time()) < 200
+    assert 0.5 < crossing["position"] < 0.9
     assert picture["track"] == crossing["track"]
     assert 70 < cv2.imread(picture["file"]).shape[0] < 110
 
@@ -232,6 +234,26 @@ def test_login_tls_and_last_will(start, start_broker, start_camera, clip, capfd,
         until(lambda: payloads(messages, "home/eyes/door/availability")[-1] == b"offline")
     frames = [json.loads(line) for line in payloads(messages, "home/eyes/door/frames")]
     assert [line["frame"] for line in frames] == list(range(len(frames))) and "counts" in frames[9]
+
+
+def test_mjpeg_over_http(start, walk):
+    class Camera(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=next")
+            self.end_headers()
+            for index in range(22):
+                head = b"--next\r\nContent-Type: image/jpeg\r\n\r\n"
+                self.wfile.write(head + Path(str(walk) % index).read_bytes() + b"\r\n")
+                time.sleep(1 / 15)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Camera) as server:
+        configure(DEFAULTS + OUTPUT, door=f"http://127.0.0.1:{server.server_port}/video")
+        start(*WATCH, env=os.environ | {"no_proxy": "127.0.0.1"})
+        server.timeout = 150
+        server.handle_request()
+        until(lambda: events(type="offline"))
+    assert events(type="start") and events(type="snapshot")
 
 
 def test_preview(start_camera, capfd):

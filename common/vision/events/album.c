@@ -176,7 +176,7 @@ improves (Page *page, const GstCvclObject *o, const GstVideoInfo *info)
 {
   Merit merit = { is_clear_of_edges (o->x, o->width, info->width) &&
         is_clear_of_edges (o->y, o->height, info->height),
-    (gdouble) o->width * o->height * o->confidence * o->confidence };
+    sqrt (MAX ((gdouble) o->width * o->height, 0)) * o->confidence * o->confidence };
 
   if (page->finished || o->predicted || o->width <= 0 || o->height <= 0 || o->x >= info->width ||
       o->y >= info->height || o->x <= -o->width || o->y <= -o->height)

@@ -1,7 +1,7 @@
 /* Keeps the best picture of each track until the track ends. Host only; one thread at a time.
  *
  * A box that the frame's edge cuts loses to any that is whole. After that the best is the largest
- * by area times confidence squared. Predicted boxes are not considered. */
+ * by size times confidence squared. Predicted boxes are not considered. */
 #pragma once
 
 #include "vision/track/presence.h"

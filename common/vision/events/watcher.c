@@ -29,9 +29,17 @@ typedef struct {
   Standing *standings;
 } Visitor;
 
+/* A track that has no id yet. */
+typedef struct {
+  CvclRecord record;
+  gboolean placed;
+  CvclPosition first;
+} Newcomer;
+
 struct CvclWatcher {
   GstCvclEvents *next; /* being written */
-  CvclRoster visitors;
+  CvclRoster visitors, newcomers;
+  GHashTable *serials; /* of the frame being observed, once they are needed */
   GPtrArray *labels; /* interned; empty for all */
   gdouble hysteresis;
 };
@@ -44,6 +52,8 @@ cvcl_watcher_new (void)
   self->next = cvcl_events_begin ();
   self->labels = g_ptr_array_new ();
   cvcl_roster_init (&self->visitors, sizeof (Visitor));
+  cvcl_roster_init (&self->newcomers, sizeof (Newcomer));
+  self->newcomers.by_serial = TRUE;
   return self;
 }
 
@@ -52,6 +62,7 @@ cvcl_watcher_free (CvclWatcher *self)
 {
   cvcl_watcher_end_tracks (self);
   cvcl_roster_clear (&self->visitors);
+  cvcl_roster_clear (&self->newcomers);
   gst_cvcl_events_unref (self->next);
   g_ptr_array_unref (self->labels);
   g_free (self);
@@ -175,8 +186,29 @@ end_visit (gpointer record, gpointer watcher)
   g_free (visitor->standings);
 }
 
+/* Where the object's track had its first box, which it may have had well before its id. */
+static CvclPosition
+recall_origin (CvclWatcher *self, GstBuffer *buffer, const GstCvclObject *object,
+    CvclPosition position, gdouble now)
+{
+  if (!self->serials)
+    self->serials = cvcl_living_map_serials (buffer);
+
+  guint serial =
+      GPOINTER_TO_UINT (g_hash_table_lookup (self->serials, GINT_TO_POINTER (object->id)));
+  if (!serial)
+    return position;
+
+  Newcomer *newcomer = cvcl_roster_attend (&self->newcomers, serial, now);
+  if (!newcomer->placed)
+    newcomer->first = position;
+  newcomer->placed = TRUE;
+  return newcomer->first;
+}
+
 static const Visitor *
-follow_track (CvclWatcher *self, const GstCvclObject *object, CvclPosition position, gdouble now)
+follow_track (CvclWatcher *self, GstBuffer *buffer, const GstCvclObject *object,
+    CvclPosition position, gdouble now)
 {
   Visitor *visitor = cvcl_roster_attend (&self->visitors, object->track, now);
   gdouble band = self->hysteresis * sqrt (MAX ((gdouble) object->width * object->height, 0));
@@ -186,6 +218,10 @@ follow_track (CvclWatcher *self, const GstCvclObject *object, CvclPosition posit
     visitor->first = now;
     visitor->standings = g_new0 (Standing, self->next->counts->len);
     report (self, visitor, (GstCvclEvent){ .type = GST_CVCL_EVENT_TYPE_START });
+    visitor->position = recall_origin (self, buffer, object, position, now);
+    for (guint area = 0; area < self->next->counts->len; area++)
+      if (!count_at (self->next, area)->is_zone)
+        follow_line (self, visitor, area, visitor->position, band);
   } else if (object->predicted) {
     return visitor;
   }
@@ -198,8 +234,8 @@ follow_track (CvclWatcher *self, const GstCvclObject *object, CvclPosition posit
 }
 
 static void
-observe_object (
-    CvclWatcher *self, const GstCvclObject *object, const GstVideoInfo *info, gdouble now)
+observe_object (CvclWatcher *self, GstBuffer *buffer, const GstCvclObject *object,
+    const GstVideoInfo *info, gdouble now)
 {
   CvclPosition position = cvcl_anchor_place (self->next->anchor, object);
 
@@ -207,7 +243,10 @@ observe_object (
   position.x = CLAMP (position.x, 0, info->width - 1);
   position.y = CLAMP (position.y, 0, info->height - 1);
 
-  const Visitor *visitor = object->track ? follow_track (self, object, position, now) : NULL;
+  const Visitor *visitor =
+      object->track ? follow_track (self, buffer, object, position, now) : NULL;
+  if (!visitor)
+    recall_origin (self, buffer, object, position, now);
   for (guint area = 0; area < self->next->counts->len; area++) {
     const GstCvclCount *count = count_at (self->next, area);
 
@@ -231,16 +270,19 @@ cvcl_watcher_observe (
 
     for (guint i = 0; i < n_objects; i++)
       if (self->labels->len == 0 || g_ptr_array_find (self->labels, objects[i].label, NULL))
-        observe_object (self, &objects[i], info, now);
+        observe_object (self, buffer, &objects[i], info, now);
     gst_cvcl_objects_unref (result);
   }
   cvcl_roster_sweep (&self->visitors, buffer, now, end_visit, self);
+  cvcl_roster_sweep (&self->newcomers, buffer, now, NULL, NULL);
+  g_clear_pointer (&self->serials, g_hash_table_unref);
 }
 
 void
 cvcl_watcher_end_tracks (CvclWatcher *self)
 {
   cvcl_roster_sweep (&self->visitors, NULL, 0, end_visit, self);
+  cvcl_roster_sweep (&self->newcomers, NULL, 0, NULL, NULL);
 }
 
 /* The index in `other` of the same line or zone, or -1. */

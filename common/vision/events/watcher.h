@@ -5,6 +5,7 @@
  *
  * - A crossing counts once the track is clear of the band on the far side, if its last step over
  *   the line passed between the ends. So does one that ends in the band after stepping over.
+ *   A track's path starts at its first box, even if it got its id later.
  * - A track enters a zone as soon as it is inside. It leaves on clearing the band, after a second
  *   in the band, or when it ends. */
 #pragma once

@@ -14,17 +14,18 @@ cvcl_living_register (void)
 }
 
 void
-cvcl_living_attach (GstBuffer *buffer, const GArray *ids)
+cvcl_living_attach (GstBuffer *buffer, const GArray *living)
 {
   GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, META_NAME);
   GstStructure *list =
       gst_custom_meta_get_structure (meta ? meta : gst_buffer_add_custom_meta (buffer, META_NAME));
 
   gst_structure_remove_all_fields (list);
-  if (ids->len > 0) {
-    g_autoptr (GstBuffer) packed = gst_buffer_new_memdup (ids->data, ids->len * sizeof (guint));
+  if (living->len > 0) {
+    g_autoptr (GstBuffer) packed =
+        gst_buffer_new_memdup (living->data, living->len * sizeof (CvclLiving));
 
-    gst_structure_set (list, "ids", GST_TYPE_BUFFER, packed, NULL);
+    gst_structure_set (list, "tracks", GST_TYPE_BUFFER, packed, NULL);
   }
 }
 
@@ -32,6 +33,36 @@ gboolean
 cvcl_living_are_listed (GstBuffer *buffer)
 {
   return gst_buffer_get_custom_meta (buffer, META_NAME) != NULL;
+}
+
+static CvclLiving *
+read_living (GstBuffer *buffer, gsize *n_living)
+{
+  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, META_NAME);
+  g_autoptr (GstBuffer) packed = NULL;
+  gpointer living = NULL;
+  gsize size = 0;
+
+  if (meta)
+    gst_structure_get (
+        gst_custom_meta_get_structure (meta), "tracks", GST_TYPE_BUFFER, &packed, NULL);
+  if (packed)
+    gst_buffer_extract_dup (packed, 0, gst_buffer_get_size (packed), &living, &size);
+  *n_living = size / sizeof (CvclLiving);
+  return living;
+}
+
+GHashTable *
+cvcl_living_map_serials (GstBuffer *buffer)
+{
+  GHashTable *serials = g_hash_table_new (NULL, NULL);
+  gsize n_living;
+  g_autofree CvclLiving *living = read_living (buffer, &n_living);
+
+  for (gsize i = 0; i < n_living; i++)
+    g_hash_table_insert (
+        serials, GINT_TO_POINTER (living[i].object), GUINT_TO_POINTER (living[i].serial));
+  return serials;
 }
 
 gdouble
@@ -51,7 +82,7 @@ cvcl_stopwatch_lap (
 void
 cvcl_roster_init (CvclRoster *self, gsize record_size)
 {
-  *self = (CvclRoster){ record_size, g_ptr_array_new (), g_hash_table_new (NULL, NULL) };
+  *self = (CvclRoster){ record_size, g_ptr_array_new (), g_hash_table_new (NULL, NULL), FALSE };
 }
 
 void
@@ -76,18 +107,14 @@ cvcl_roster_attend (CvclRoster *self, guint track, gdouble now)
 }
 
 static void
-attend_listed (CvclRoster *self, GstCustomMeta *meta, gdouble now)
+attend_listed (CvclRoster *self, GstBuffer *buffer, gdouble now)
 {
-  g_autoptr (GstBuffer) packed = NULL;
-  g_autofree guint *ids = NULL;
-  gsize size = 0;
+  gsize n_living;
+  g_autofree CvclLiving *living = read_living (buffer, &n_living);
 
-  if (gst_structure_get (
-          gst_custom_meta_get_structure (meta), "ids", GST_TYPE_BUFFER, &packed, NULL) &&
-      packed)
-    gst_buffer_extract_dup (packed, 0, gst_buffer_get_size (packed), (gpointer *) &ids, &size);
-  for (gsize i = 0; i < size / sizeof *ids; i++) {
-    CvclRecord *record = g_hash_table_lookup (self->by_track, GUINT_TO_POINTER (ids[i]));
+  for (gsize i = 0; i < n_living; i++) {
+    guint key = self->by_serial ? living[i].serial : living[i].track;
+    CvclRecord *record = g_hash_table_lookup (self->by_track, GUINT_TO_POINTER (key));
 
     if (record)
       record->present = now;
@@ -97,19 +124,20 @@ attend_listed (CvclRoster *self, GstCustomMeta *meta, gdouble now)
 void
 cvcl_roster_sweep (CvclRoster *self, GstBuffer *buffer, gdouble now, GFunc end, gpointer data)
 {
-  GstCustomMeta *list = buffer ? gst_buffer_get_custom_meta (buffer, META_NAME) : NULL;
+  gboolean listed = buffer && cvcl_living_are_listed (buffer);
   gint kept = 0;
 
-  if (list)
-    attend_listed (self, list, now);
+  if (listed)
+    attend_listed (self, buffer, now);
   for (guint i = 0; i < self->records->len; i++) {
     CvclRecord *record = self->records->pdata[i];
 
-    if (buffer && now - record->present <= (list ? 0 : PATIENCE)) {
+    if (buffer && now - record->present <= (listed ? 0 : PATIENCE)) {
       self->records->pdata[kept++] = record;
       continue;
     }
-    end (record, data);
+    if (end)
+      end (record, data);
     g_hash_table_remove (self->by_track, GUINT_TO_POINTER (record->track));
     g_free (record);
   }

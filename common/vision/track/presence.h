@@ -7,11 +7,19 @@
 
 #include <gst/video/video.h>
 
+typedef struct {
+  guint track; /* 0 until it is confirmed */
+  guint serial; /* like an id, but it has one from its first box on */
+  gint object; /* the id of its box in this frame, or 0 */
+} CvclLiving;
+
 /* Call once before the others. */
 void cvcl_living_register (void);
-/* Replaces the buffer's list by these ids, which are guint. */
-void cvcl_living_attach (GstBuffer *buffer, const GArray *ids);
+/* Replaces the buffer's list by this array of CvclLiving. */
+void cvcl_living_attach (GstBuffer *buffer, const GArray *living);
 gboolean cvcl_living_are_listed (GstBuffer *buffer);
+/* A new table from the ids of the frame's objects to their tracks' serials. */
+GHashTable *cvcl_living_map_serials (GstBuffer *buffer);
 
 /* Time along a stream, from frame to frame. Starts as zeros. */
 typedef struct {
@@ -35,6 +43,7 @@ typedef struct {
   gsize record_size;
   GPtrArray *records; /* oldest first */
   GHashTable *by_track;
+  gboolean by_serial; /* set it to have serials stand for tracks */
 } CvclRoster;
 
 void cvcl_roster_init (CvclRoster *self, gsize record_size);
@@ -43,6 +52,6 @@ void cvcl_roster_clear (CvclRoster *self); /* once all tracks have ended */
 /* The record of a track that has a box now. A new one is zeros after its start. */
 gpointer cvcl_roster_attend (CvclRoster *self, guint track, gdouble now);
 
-/* Hands `end` the record of each track that is over by this frame, or of all if it is NULL, and
- * then frees it. Call it after attending the frame's tracks. */
+/* Hands `end` (nullable) the record of each track that is over by this frame, or of all if it is
+ * NULL, and then frees it. Call it after attending the frame's tracks. */
 void cvcl_roster_sweep (CvclRoster *self, GstBuffer *buffer, gdouble now, GFunc end, gpointer data);

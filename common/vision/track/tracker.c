@@ -6,6 +6,7 @@
 #include "meta/announcement.h"
 #include "meta/objects-private.h"
 #include "vision/track/counting.h"
+#include "vision/track/presence.h"
 
 struct CvclTracker {
   GArray *tracks; /* oldest first */
@@ -307,12 +308,15 @@ predict_missing (CvclTracker *self, Frame *frame)
 GArray *
 cvcl_tracker_list_living (CvclTracker *self)
 {
-  GArray *ids = g_array_new (FALSE, FALSE, sizeof (guint));
+  GArray *living = g_array_sized_new (FALSE, FALSE, sizeof (CvclLiving), self->tracks->len);
 
-  for (guint t = 0; t < self->tracks->len; t++)
-    if (track_at (self, t)->object.track)
-      g_array_append_val (ids, track_at (self, t)->object.track);
-  return ids;
+  for (guint t = 0; t < self->tracks->len; t++) {
+    const CvclTrack *track = track_at (self, t);
+
+    g_array_append_vals (
+        living, &(CvclLiving){ track->object.track, track->serial, track->object.id }, 1);
+  }
+  return living;
 }
 
 GPtrArray *

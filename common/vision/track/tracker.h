@@ -38,5 +38,5 @@ GPtrArray *cvcl_tracker_update (CvclTracker *self, const GPtrArray *results,
     const GArray *detectors, gdouble seconds, gint width, gint height,
     const CvclTrackParams *params, GError **error);
 
-/* The ids, as guint, of the tracks that go on, with a box in the last frame or not. */
+/* A CvclLiving for each track that goes on, with a box in the last frame or not. */
 GArray *cvcl_tracker_list_living (CvclTracker *self);
