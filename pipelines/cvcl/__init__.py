@@ -1,5 +1,28 @@
-"""Video analysis with OpenCL: the `cvcl` command, and calls for numpy arrays and videos."""
+"""Video analysis with OpenCL: calls for numpy arrays and videos, and the `cvcl` command."""
 
-from .errors import Error
+import importlib
+from typing import TYPE_CHECKING
 
-__all__ = ["Error"]
+from .errors import Error, UsageError
+
+if TYPE_CHECKING:
+    from .arrays import Features, Object, Pose, corners, detect, match, register, sift
+    from .frames import Frame, video
+
+__all__ = [
+    "Error", "Features", "Frame", "Object", "Pose", "UsageError",
+    "corners", "detect", "match", "register", "sift", "video",
+]
+
+
+def __getattr__(name: str) -> object:
+    """GStreamer and numpy are loaded on first use, so that the command starts quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'cvcl' has no attribute '{name}'")
+    home = ".frames" if name in ("Frame", "video") else ".arrays"
+    globals()[name] = getattr(importlib.import_module(home, __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,13 +1,16 @@
 """The same work on every file of a folder: resumable, and not stopped by a bad file."""
 
 import argparse
+import contextlib
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .errors import Error, log
+from . import files
+from .errors import Error, UsageError, log
 from .progress import bar
 
 PHOTOS = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp"}
@@ -60,6 +63,9 @@ def jobs_in(folder: Path, outputs: Path, name: Callable[[Path], Path]) -> list[J
                     len(others), others[0])
     if not jobs:
         raise Error(f"There are no videos or photos in {folder}.")
+    if len({job.output for job in jobs}) < len(jobs):
+        twice = Counter(job.output for job in jobs).most_common(1)[0][0]
+        raise Error(f"Two files would both be written to {twice}. Rename one.")
     return jobs
 
 
@@ -98,6 +104,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                        help="share a folder's files among the workers of a Dask cluster")
 
 
+def refuse_workers(args: argparse.Namespace) -> None:
+    if args.workers is not None or args.scheduler is not None:
+        raise UsageError("Workers share the files of a folder. Give a folder, or leave them out.")
+
+
 def executor(args: argparse.Namespace) -> Executor:
     if args.workers is None and args.scheduler is None:
         return in_turn
@@ -110,8 +121,13 @@ def run(work: Work, jobs: Sequence[Job], execute: Executor = in_turn) -> int:
     """Does the jobs whose output is missing, and returns the exit status."""
     waiting = [job for job in jobs if not job.output.exists()]
     failed = 0
-    with bar(len(waiting), "file") as progress:
-        for outcome in execute(work, waiting) if waiting else ():
+    with contextlib.ExitStack() as stack:
+        stack.callback(files.sweep, [job.output for job in waiting])
+        outcomes = execute(work, waiting) if waiting else ()
+        if isinstance(outcomes, Generator):
+            stack.callback(outcomes.close)
+        progress = stack.enter_context(bar(len(waiting), "file"))
+        for outcome in outcomes:
             with progress.external_write_mode():
                 for warning in outcome.warnings:
                     log.warning("%s: %s", outcome.job.source, warning)

@@ -28,6 +28,7 @@ COMMANDS = {
     "models": "List and download the networks",
     "devices": "List the OpenCL devices",
 }
+MODULES = {"detect": "detection"}  # cvcl.detect is a function
 SPELLINGS = {"anonymize": "anonymise"}
 EXAMPLES = """Examples:
   cvcl anonymise interview.mov public.mp4
@@ -65,7 +66,8 @@ def dispatch(words: Sequence[str]) -> int:
         top.print_help(sys.stderr)
         return 2
 
-    module = importlib.import_module("." + chosen.command, __package__)
+    module = importlib.import_module("." + MODULES.get(chosen.command, chosen.command),
+                                     __package__)
     description, mark, examples = (module.__doc__ or "").partition("Examples:")
     parser = argparse.ArgumentParser(
         f"cvcl {chosen.command}",

@@ -1,16 +1,21 @@
 """Outputs that are whole or absent, and never replace an input."""
 
 import contextlib
+import hashlib
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .errors import Error
 
 
+def mark(path: Path) -> str:
+    return ".cvcl-" + hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]
+
+
 @contextlib.contextmanager
-def whole(path: Path) -> Iterator[Path]:
+def whole(path: Path, private: bool = False) -> Iterator[Path]:
     """Yields a hidden file to write, which gets the name `path` only if the block succeeds."""
     if path.is_dir():
         raise Error(f"Cannot write {path}, which is a folder. Give a file's name.")
@@ -18,10 +23,10 @@ def whole(path: Path) -> Iterator[Path]:
         yield path
         return
     path = Path(os.path.realpath(path))
-    partial = path.with_name(f".cvcl-{secrets.token_hex(6)}.part")
+    partial = path.with_name(f"{mark(path)}-{secrets.token_hex(4)}.part")
     try:
         try:
-            partial.touch(exist_ok=False)
+            partial.touch(0o600 if private else 0o666, exist_ok=False)
         except OSError as error:
             raise Error(f"Cannot write {path}: {error.strerror}. Check its folder.") from None
         yield partial
@@ -29,6 +34,15 @@ def whole(path: Path) -> Iterator[Path]:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def sweep(outputs: Iterable[Path]) -> None:
+    """Deletes what killed processes left of these outputs."""
+    marks = {output.parent / mark(output) for output in outputs}
+    for folder in {mark.parent for mark in marks}:
+        for partial in folder.glob(".cvcl-*.part"):
+            if folder / partial.name.rpartition("-")[0] in marks:
+                partial.unlink(missing_ok=True)
 
 
 def need_file(path: Path) -> None:

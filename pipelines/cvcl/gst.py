@@ -8,6 +8,7 @@ import ctypes
 import math
 import os
 import re
+import signal
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,11 @@ BUNDLE = Path(__file__).with_name("native")
 
 try:
     if BUNDLE.is_dir():
-        ctypes.CDLL(str(next(BUNDLE.glob("libgstcvcl-*.so*"))))
+        ctypes.CDLL(str(BUNDLE / "libgstcvcl-1.0.so.0"))
+        gi.require_version("GIRepository", "2.0")
+        from gi.repository import GIRepository
+
+        GIRepository.Repository.prepend_search_path(str(BUNDLE))
     gi.require_versions({"Gst": "1.0", "GstVideo": "1.0", "GstCvcl": "1.0"})
 except ValueError as missing:
     raise Error(f"{missing}. Install its typelib, or name its folder in GI_TYPELIB_PATH.") from None
@@ -36,6 +41,10 @@ if BUNDLE.is_dir():
 
 Properties = Mapping[str, object]
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class BusError(Error):
+    element: Any = None
 
 
 def plugin() -> Any:
@@ -145,15 +154,22 @@ def parse(description: str, **properties: Properties) -> Any:
     return pipeline
 
 
-def parse_bin(description: str, **properties: Properties) -> Any:
+def parse_bin(description: str, ghost: bool = True, /, **properties: Properties) -> Any:
     """As `parse`, but a bin whose unlinked pads are its own."""
     plugin()
     with errors():
         part = Gst.parse_bin_from_description_full(
-            description, True, None, Gst.ParseFlags.FATAL_ERRORS
+            description, ghost, None, Gst.ParseFlags.FATAL_ERRORS
         )
     for name, values in properties.items():
         configure(part.get_by_name(name), values)
+    return part
+
+
+def source_bin(description: str, **properties: Properties) -> Any:
+    """As `parse`, but a bin whose one pad is the output of its last element."""
+    part = parse_bin(f"{description} name=cvcl-last", False, **properties)
+    part.add_pad(Gst.GhostPad.new("src", part.get_by_name("cvcl-last").srcpads[0]))
     return part
 
 
@@ -170,8 +186,10 @@ def chain(pipeline: Any, *elements: Any) -> None:
 def check(message: Any) -> None:
     """Raises a bus error, and logs a warning."""
     if message.type == Gst.MessageType.ERROR:
-        error = message.parse_error()[0]
-        raise Error(error.message) from error
+        cause = message.parse_error()[0]
+        error = BusError(cause.message)
+        error.element = message.src
+        raise error from cause
     if message.type == Gst.MessageType.WARNING:
         log.warning("%s", message.parse_warning()[0].message)
 
@@ -186,7 +204,12 @@ def playing(pipeline: Any) -> Iterator[None]:
 
 
 def drain_bus(pipeline: Any) -> None:
-    while message := pipeline.get_bus().pop():
+    """Reports what is on the bus, and leaves its end there for `wait_for_end`."""
+    bus = pipeline.get_bus()
+    while message := bus.pop():
+        if message.type == Gst.MessageType.EOS:
+            bus.post(message)
+            return
         check(message)
 
 
@@ -210,9 +233,48 @@ def wait_for_end(pipeline: Any) -> None:
                 return
 
 
+def named(parent: Any, factory: str) -> list[Any]:
+    """The elements of one kind, at any depth."""
+    return listed(parent.iterate_all_by_element_factory_name(factory))
+
+
+def listed(iterator: Any) -> list[Any]:
+    """Python cannot loop over a Gst.Iterator without gst-python, which pip cannot install."""
+    found: list[Any] = []
+    iterator.foreach(found.append)
+    return found
+
+
 def send_end(pipeline: Any) -> None:
     """Asks a pipeline to finish what it has started."""
     pipeline.send_event(Gst.Event.new_eos())
     # A still picture plays on past the end of its source.
-    for still in pipeline.iterate_all_by_element_factory_name("imagefreeze"):
+    for still in named(pipeline, "imagefreeze"):
         still.srcpads[0].get_peer().send_event(Gst.Event.new_eos())
+
+
+@contextlib.contextmanager
+def ending_on_interrupt(pipeline: Any) -> Iterator[None]:
+    """Makes the first Ctrl-C the end of the stream. A second interrupts as usual."""
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def end(*arguments: object) -> None:
+        restore()
+        send_end(pipeline)
+
+    for number in before:
+        signal.signal(number, end)
+    try:
+        yield
+    finally:
+        restore()
+
+
+def duration(pipeline: Any) -> int:
+    """In nanoseconds, or 0 if it is not known."""
+    known, length = pipeline.query_duration(Gst.Format.TIME)
+    return max(int(length), 0) if known else 0

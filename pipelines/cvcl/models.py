@@ -127,7 +127,8 @@ def ensure(model: str, offline: bool = False) -> str:
 def choose(model: str | None, offline: bool = False) -> str:
     """As `ensure`, but with no model named it is YuNet or, failing that, a stock cascade."""
     if model:
-        return ensure(model, offline)
+        is_file = model not in MODELS and os.path.isfile(model)
+        return os.path.abspath(model) if is_file else ensure(model, offline)
     try:
         return ensure("yunet", offline)
     except Unavailable as error:

@@ -129,7 +129,7 @@ class Player:
 def analysers_in(parent: Any) -> list[Any]:
     """From upstream to downstream."""
     found = []
-    for element in reversed(list(parent.iterate_sorted())):
+    for element in reversed(gst.listed(parent.iterate_sorted())):
         if isinstance(element, Gst.Bin):
             found += analysers_in(element)
         elif element.find_property("device-name"):

@@ -1,4 +1,4 @@
-"""Tracking and anonymising as a user runs them, on real faces."""
+"""Tracking and redaction as a user runs them, on real faces."""
 
 import json
 import os
@@ -32,24 +32,6 @@ def results(description, *paths):
     return [json.loads(line, parse_constant=pytest.fail) for line in lines]
 
 
-def decoded(kind):
-    """In GStreamer 1.22, decodebin can miss the end of a file when two of its pads are unlinked."""
-    return f"filesrc location={{}} ! decodebin caps={kind}/x-raw(ANY) expose-all-streams=false"
-
-
-def faces_in(video):
-    frames = results(decoded("video") + " ! cvclfacedetect", video)
-    return [len(frame["objects"]) for frame in frames]
-
-
-def sound_of(video):
-    return launch(
-        decoded("audio") + " ! audioconvert ! audio/x-raw,format=S16LE"
-        " ! audioresample ! audio/x-raw,rate=8000 ! fdsink",
-        video,
-    )
-
-
 def need(*elements):
     for element in elements:
         if subprocess.run(["gst-inspect-1.0", "--exists", element]).returncode:
@@ -61,76 +43,6 @@ def shared(name):
     if not (DATA / name).exists():
         pytest.skip(f"{DATA / name} is absent")
     return DATA / name
-
-
-def anonymise(*arguments):
-    build = Path(os.environ["GST_PLUGIN_PATH"].split(":")[0]).parent
-    return subprocess.run(
-        [ROOT / "pipelines" / "anonymise", *arguments],
-        env={**os.environ, "CVCL_BUILD": str(build)},
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-
-
-@pytest.fixture(scope="module")
-def interview(tmp_path_factory):
-    """A face, with two tracks of sound."""
-    path = tmp_path_factory.mktemp("input") / "interview.mkv"
-    tone = (
-        " audiotestsrc num-buffers=10 samplesperbuffer=320 ! audio/x-raw,format=S16LE,rate=8000"
-        " ! flacenc ! mux."
-    )
-    launch(STILL + " ! jpegenc ! matroskamux name=mux ! filesink location={}" + 2 * tone,
-           PORTRAIT, path)
-    assert faces_in(path) == [1] * 10
-    return path
-
-
-@pytest.mark.parametrize("suffix", ["mkv", "webm", "mp4"])
-def test_anonymise_hides_the_face_and_keeps_the_sound(interview, tmp_path, suffix):
-    if suffix == "mp4":
-        need("x264enc", "avenc_aac")
-    odd_name = tmp_path / "a 'b' ! \"c\" #50%.mkv"
-    odd_name.symlink_to(interview)
-    output = tmp_path / f"out ! $HOME.{suffix}"
-    run = anonymise(odd_name, output, "method=blur")
-    assert run.returncode == 0, run.stderr
-
-    output = output.rename(tmp_path / f"out.{suffix}")
-    assert faces_in(output) == [0] * 10
-    if suffix == "mkv":
-        assert sound_of(output) == sound_of(interview)
-    assert len(sound_of(output)) == pytest.approx(2 * 3200, rel=0.7)
-    tracks = subprocess.check_output(
-        ["/usr/bin/python3", ROOT / "pipelines" / "audio_tracks.py", output]
-    )
-    assert int(tracks) == 2
-
-
-def test_anonymise_a_silent_video(tmp_path):
-    run = anonymise(shared("faces/thanks.mkv"), tmp_path / "out.mkv")
-    assert run.returncode == 0, run.stderr
-    assert faces_in(tmp_path / "out.mkv") == [0] * 51
-
-
-def test_anonymise_refuses_and_loses_nothing(interview, tmp_path):
-    notes = tmp_path / "notes.mkv"
-    notes.write_text("not a video")
-    new = tmp_path / "new.mkv"
-    for arguments, message in [
-        ((interview, notes), "exists already"),
-        ((notes, new), "Cannot decode"),
-        ((tmp_path / "absent.mkv", new), "Cannot read"),
-        ((interview, tmp_path / "new.gif"), ".mkv, .webm or .mp4"),
-        ((interview, tmp_path / "absent" / "new.mkv"), "Cannot write"),
-        ((interview, new, "method=smudge"), "smudge"),
-        ((interview, new, "blur"), "method=blur"),
-    ]:
-        run = anonymise(*arguments)
-        assert run.returncode != 0 and message in run.stderr
-        assert list(tmp_path.iterdir()) == [notes] and notes.read_text() == "not a video"
 
 
 @pytest.mark.parametrize("interval", [1, 3])

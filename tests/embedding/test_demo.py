@@ -20,6 +20,9 @@ CAMERAS = {
 @pytest.fixture(autouse=True)
 def headless(monkeypatch, tmp_path):
     monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    monkeypatch.delenv("GST_CVCL_MODEL_PATH", raising=False)  # the cascade, as on a first run
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.setenv("CVCL_CAMERA", "none")
     monkeypatch.setenv("CVCL_DEMO_SECONDS", "0.5")
     monkeypatch.setenv("CVCL_DEMO_OUTPUT", str(tmp_path))
@@ -39,7 +42,9 @@ def results(folder):
 
 
 def test_sample_moves(tmp_path):
-    said = run(DEMO).stdout
+    done = run(DEMO)
+    said = done.stdout
+    assert done.stderr.count("\n") == 1 and "cvcl models get yunet" in done.stderr
     assert re.search(r"^Device: \S", said, re.M)
     assert re.search(r"^\d+ frames at [\d.]+ frames a second", said, re.M)
     assert f"{tmp_path}/demo.webm" in said and f"{tmp_path}/demo.jsonl" in said
@@ -84,7 +89,7 @@ def test_own_output_is_not_overwritten(tmp_path):
 
 def test_bad_input(tmp_path, monkeypatch):
     (tmp_path / "notes.mp4").write_text("not a video\n" * 100)
-    for name, cause in ("absent.mp4", "Cannot read"), ("notes.mp4", "Error"):
+    for name, cause in ("absent.mp4", "Cannot read"), ("notes.mp4", "Cannot decode"):
         done = run(DEMO, tmp_path / name, check=False)
         assert done.returncode == 1 and cause in done.stderr and "video is in" not in done.stdout
     assert run(DEMO, "one", "two", check=False).returncode == 2

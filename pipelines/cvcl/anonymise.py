@@ -1,0 +1,139 @@
+"""Writes a copy of INPUT with the faces hidden, the sound kept, and no tags or cover pictures.
+
+A video is read twice, so that a face is hidden from before its first detection until after its
+last. A face that is never detected is never hidden: check the copy before you share it.
+
+Examples:
+  cvcl anonymise interview.mov public.mp4
+  cvcl anonymise party.jpg --method blur
+  cvcl anonymise interview.mov public.mp4 --review review.html --write-boxes boxes.csv
+  cvcl anonymise interview.mov public.mp4 --boxes boxes.csv --keep 2 --force
+  cvcl anonymise archive/ public/ --workers 4
+"""
+
+import argparse
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import batch, capture, encoding, files, gst, models, photos, search, sources
+from .anonymiser import Anonymiser
+from .errors import Error, UsageError, log
+
+
+def track_numbers(text: str) -> list[int]:
+    return [int(number) for number in text.split(",")]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", metavar="INPUT", help="a video, a photo, a folder, a camera or a URL")
+    add("output", nargs="?", type=Path, metavar="OUTPUT",
+        help="a .mp4, .mov, .mkv or .webm file, a photo or a folder (default: NAME-anonymised)")
+    add("properties", nargs="*", metavar="PROPERTY=VALUE", help="for cvclredact")
+    add("--method", metavar="M", help="pixelate (the default), blur or fill")
+    add("--margin", metavar="SHARE", help="how much more to hide on each side (default: 0.2)")
+    add("--review", type=Path, metavar="PAGE.html", help="write a page for checking the result")
+    add("--write-boxes", type=Path, metavar="FILE.csv", help="write the boxes, for editing")
+    add("--boxes", type=Path, metavar="FILE.csv", help="hide these boxes, and search for none")
+    add("--keep", type=track_numbers, action="extend", default=[], metavar="TRACK",
+        help="leave these tracks visible, as in 2,5")
+    add("--threshold", type=float, metavar="T",
+        help="the confidence that makes a face; lower hides more (default: 0.6; photos 0.45)")
+    add("--size", type=int, metavar="PIXELS", help="the longest side analysed")
+    add("--model", metavar="NAME", help="a network's name or file, or a cascade (default: yunet)")
+    add("--seconds", type=float, metavar="S", help="how much of a camera or a stream to record")
+    add("--salvage", action="store_true", help="accept a truncated video")
+    add("--force", action="store_true", help="replace files that exist")
+    models.add_offline(parser)
+    batch.add_arguments(parser)
+
+
+def settings(args: argparse.Namespace) -> Anonymiser:
+    redaction = gst.assignments(args.properties)
+    redaction |= {name: vars(args)[name] for name in ("method", "margin") if vars(args)[name]}
+    gst.make("cvclredact", redaction)
+    if args.threshold is not None and not search.FAINT <= args.threshold <= 1:
+        raise UsageError(f"--threshold must be a number from {search.FAINT} to 1.")
+    if args.size is not None and not 64 <= args.size <= search.LARGEST_PHOTO_SIZE:
+        raise UsageError(f"--size must be from 64 to {search.LARGEST_PHOTO_SIZE}.")
+    folder = Path(args.input) if os.path.isdir(args.input) else None
+    if args.boxes and not folder:
+        files.need_file(args.boxes)
+    paths = args.boxes, args.write_boxes, args.review, folder
+    boxes, write_boxes, review, folder = (path and path.absolute() for path in paths)
+    return Anonymiser(
+        "" if args.boxes else models.choose(args.model, args.offline), redaction, args.threshold,
+        args.size, frozenset(args.keep), boxes, write_boxes, review, folder,
+        args.salvage, args.offline,
+    )
+
+
+def is_writable(name: Path) -> bool:
+    return name.suffix.lower() in {*photos.FORMATS, *encoding.CONTAINERS}
+
+
+def writable(name: Path) -> Path:
+    return name if is_writable(name) else Path(f"{name}.mp4")
+
+
+def run_folder(args: argparse.Namespace) -> int:
+    if args.keep or args.force:
+        raise UsageError("--keep and --force are for one file. To redo a folder's file, delete "
+                         "its copy.")
+    folder = Path(args.input)
+    outputs = args.output or Path(f"{folder.resolve()}-anonymised")
+    jobs = batch.jobs_in(folder, outputs, writable)
+    status = batch.run(settings(args), jobs, batch.executor(args))
+    log.info("The copies are in %s", outputs)
+    return status
+
+
+def output_of(args: argparse.Namespace, remote: bool) -> Path:
+    source = Path("video.mp4" if remote else args.input)
+    name = source.with_name(f"{source.stem}-anonymised{source.suffix}")
+    output: Path = args.output or (name if is_writable(name) else name.with_suffix(".mp4"))
+    if output.is_dir():
+        output /= writable(Path(source.name))
+    if not is_writable(output):
+        raise UsageError(f"Cannot tell the format of {output}. End a video's name with .mov, .mkv, "
+                         ".webm or .mp4, and a photo's with .jpg, .png, .webp or .tif.")
+    written = [path for path in (output, args.write_boxes, args.review) if path]
+    files.protect(args.input, *written)
+    if len({path.resolve() for path in written}) < len(written):
+        raise UsageError("Give the output, the review and the boxes different names.")
+    for path in written:
+        if os.path.lexists(path) and not args.force:
+            raise Error(f"{path} exists already. Give another name, or --force.")
+    return output
+
+
+@contextlib.contextmanager
+def as_file(name: str, remote: bool, seconds: float | None) -> Iterator[Path]:
+    if not remote:
+        yield Path(name)
+        return
+    with tempfile.TemporaryDirectory(prefix="cvcl-") as folder:
+        yield capture.save(name, Path(folder), seconds)
+
+
+def run_file(args: argparse.Namespace) -> int:
+    batch.refuse_workers(args)
+    remote = sources.is_url(args.input) or sources.is_camera(args.input)
+    if not remote:
+        files.need_file(Path(args.input))
+    output, work = output_of(args, remote), settings(args)
+    with as_file(args.input, remote, args.seconds) as source:
+        count = len(work(source, output).tracks) - len(work.keep)
+    log.info("Hid %d track%s. The copy is in %s", count, "s" * (count != 1), output)
+    return 0
+
+
+def run(args: argparse.Namespace) -> int:
+    status = (run_folder if os.path.isdir(args.input) else run_file)(args)
+    if private := [str(path) for path in (args.review, args.write_boxes) if path]:
+        log.warning("Do not share %s: people can be identified from it.", " or ".join(private))
+    log.info("A face that was never detected is not hidden: check the result before you share it.")
+    return status

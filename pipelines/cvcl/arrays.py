@@ -1,0 +1,242 @@
+"""The calls for numpy arrays."""
+
+import functools
+import os
+import threading
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import gst, models
+from .errors import UsageError
+from .gst import GLib, Gst, GstCvcl, GstVideo
+
+FORMATS = {
+    1: GstVideo.VideoFormat.GRAY8, 3: GstVideo.VideoFormat.BGR, 4: GstVideo.VideoFormat.BGRX
+}
+PAIR = np.dtype([("query", "u4"), ("train", "u4"), ("distance", "f8")])
+DESCRIPTOR_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float32", "float64")
+NORMS = ("l1", "l2", "hamming")
+matching = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Object:
+    """A box in pixels."""
+
+    label: str
+    x: int
+    y: int
+    width: int
+    height: int
+    confidence: float
+    landmarks: list[tuple[float, float]] = field(default_factory=list)
+    track: int | None = None
+    predicted: bool = False
+    zones: list[str] = field(default_factory=list)
+
+
+class Features(NamedTuple):
+    points: NDArray[np.float32]  # a row for each: x, y, size, angle, response
+    descriptors: NDArray[Any]  # a row for each, which is empty if none were asked for
+
+
+@dataclass(frozen=True)
+class Pose:
+    status: str  # ok, degenerate or lost
+    matrix: NDArray[np.float64]  # 4x4, from the moving cloud to the fixed one
+    rmse: float
+    inlier_ratio: float
+
+
+def from_floats(image: NDArray[Any]) -> NDArray[np.uint8]:
+    """Resampling overshoots either range a little."""
+    low, high = float(image.min()), float(image.max())
+    if -0.25 <= low and high <= 1.5:
+        image = image * np.float32(255)
+    elif not (-high / 4 <= low and 16 <= high <= 320):
+        raise UsageError(f"The image's values run from {low:g} to {high:g}. "
+                         "Scale floats to run from 0 to 1, or from 0 to 255.")
+    return np.asarray(np.rint(image.clip(0, 255)), np.uint8)
+
+
+def from_words(image: NDArray[Any]) -> NDArray[np.uint8]:
+    """Sensors of 8, 10 and 12 bits fill only the low bits, and would otherwise read as black."""
+    high = int(image.max())
+    bits = next(bits for bits in (8, 10, 12, 16) if high < 1 << bits)
+    return np.asarray(image >> (bits - 8), np.uint8)
+
+
+def describe(given: ArrayLike) -> tuple[bytes, Any, int, int, int]:
+    """The arguments of a detector's search."""
+    image = np.asarray(given)
+    channels = 1 if image.ndim == 2 else image.shape[2] if image.ndim == 3 else 0
+    if channels not in FORMATS or image.size == 0:
+        what = "None" if given is None else f"of shape {image.shape}"
+        raise UsageError(f"The image is {what}. It must be rows by columns, and grey, BGR or BGRA.")
+    if image.dtype.kind == "f":
+        image = from_floats(image)
+    elif image.dtype.name == "uint16":
+        image = from_words(image)
+    elif image.dtype != np.uint8:
+        raise UsageError(f"The image is of {image.dtype}. Convert it to uint8, uint16 or floats.")
+    height, width = image.shape[:2]
+    # numpy copies a view pixel by pixel in tobytes, and by rows here.
+    pixels = np.ascontiguousarray(image).tobytes()
+    return pixels, FORMATS[channels], width, height, width * channels
+
+
+@functools.cache
+def context() -> Any:
+    with gst.errors():
+        return GstCvcl.Context.new(None)
+
+
+@functools.lru_cache(maxsize=16, typed=True)
+def prepared(kind: str, /, **properties: Any) -> Any:
+    detector = getattr(GstCvcl, kind)()
+    gst.configure(detector, properties)
+    with gst.errors():
+        detector.prepare(context())
+    return detector
+
+
+chosen = functools.cache(models.choose)
+
+
+def detector_of(model: str | None, **properties: object) -> Any:
+    name = chosen(model)
+    if models.is_cascade(name):
+        return prepared("FaceDetector", profile=name, **properties)
+    return prepared("NeuralDetector", model=name, **properties)
+
+
+def detect(
+    image: ArrayLike, model: str | os.PathLike[str] | None = None, **properties: object
+) -> list[Object]:
+    """Finds faces or, with another model, its objects. The most confident come first.
+
+    `properties` are those of cvcldetect or, for a cascade's .xml file, of cvclfacedetect.
+    """
+    picture = describe(image)
+    if isinstance(labels := properties.get("labels"), (list, tuple, set)):
+        properties["labels"] = ",".join(labels)
+    with gst.errors():
+        found = detector_of(os.fspath(model) if model else None, **properties).find_objects(*picture)
+    objects = []
+    for index, box in enumerate(found.get_objects()):
+        marks = found.get_landmarks(index) or []
+        objects.append(Object(box.label, box.x, box.y, box.width, box.height, box.confidence,
+                              list(zip(marks[::2], marks[1::2]))))
+    return objects
+
+
+def to_array(data: Any, dtype: Any) -> NDArray[Any]:
+    return np.frombuffer(bytearray(data and data.get_data() or b""), dtype)
+
+
+def to_features(found: Any) -> Features:
+    points = to_array(found.get_point_bytes(), np.float32).reshape(-1, 5)
+    dtype = GstCvcl.descriptor_type_get_name(found.get_descriptor_type())
+    length = found.get_descriptor_length()
+    with gst.errors():
+        rows = to_array(found.get_descriptors() if length else None, dtype)
+    return Features(points, rows.reshape(len(points), length))
+
+
+def find_features(kind: str, image: ArrayLike, properties: dict[str, object]) -> Features:
+    picture = describe(image)
+    with gst.errors():
+        return to_features(prepared(kind, **properties).find_features(*picture))
+
+
+def sift(image: ArrayLike, **properties: object) -> Features:
+    """SIFT's points and descriptors. `properties` are those of cvclsift."""
+    return find_features("SiftDetector", image, properties)
+
+
+def corners(image: ArrayLike, **properties: object) -> Features:
+    """Harris corners. `properties` are those of cvclharris, such as descriptor="brief"."""
+    return find_features("HarrisDetector", image, properties)
+
+
+def to_bytes(array: NDArray[Any], dtype: Any) -> Any:
+    return GLib.Bytes.new(np.ascontiguousarray(array, dtype).tobytes())
+
+
+@functools.lru_cache(maxsize=8)
+def matcher(kind: Any, length: int, norm: str) -> Any:
+    return GstCvcl.Matcher.new(context(), kind, length, getattr(GstCvcl.Norm, norm.upper()))
+
+
+def match(
+    query: ArrayLike, train: ArrayLike, *, norm: str = "l2", ratio: float | None = 0.8,
+    k: int | None = None, radius: float | None = None, cross_check: bool = False,
+) -> NDArray[Any]:
+    """Pairs rows of two descriptor arrays, as records of `query`, `train` and `distance`.
+
+    It gives each query's nearest row if that passes the ratio test, or always if `ratio` is None.
+    With `k` it gives the k nearest, and with `radius` all within it.
+    """
+    ours, theirs = np.asarray(query), np.asarray(train)
+    name = ours.dtype.name
+    if name not in DESCRIPTOR_TYPES or theirs.dtype.name != name:
+        raise UsageError(f"The descriptors are of {name} and {theirs.dtype.name}. Both must be of "
+                         f"one of {', '.join(DESCRIPTOR_TYPES)}.")
+    if ours.ndim != 2 or theirs.shape[1:] != ours.shape[1:] or ours.shape[1] == 0:
+        raise UsageError(f"The descriptors have shapes {ours.shape} and {theirs.shape}. Each must "
+                         "have a row for each point, and rows of one length.")
+    if norm not in NORMS:
+        raise UsageError(f"There is no norm '{norm}'. Choose from: {', '.join(NORMS)}.")
+    if k is not None and (k < 1 or radius is not None):
+        raise UsageError("Give a k of 1 or more, or a radius, but not both.")
+    if len(ours) == 0 or len(theirs) == 0:
+        return np.recarray(0, PAIR)
+
+    kind, length = getattr(GstCvcl.DescriptorType, name.upper()), ours.shape[1]
+    with matching, gst.errors():
+        engine = matcher(kind, length, norm)
+        engine.set_query_typed(to_bytes(ours, name), kind, length)
+        engine.set_train_typed(to_bytes(theirs, name), kind, length)
+        engine.set_cross_check(cross_check)
+        if k is not None:
+            pairs = engine.match_knn(k)
+        elif radius is not None:
+            pairs = engine.match_radius(radius)
+        else:
+            pairs = engine.match_best() if ratio is None else engine.match_ratio(ratio)
+    return to_array(pairs, PAIR).view(np.recarray)
+
+
+def register(
+    fixed: ArrayLike, moving: ArrayLike, *, initial: ArrayLike | None = None,
+    max_distance: float = 0, point_to_plane: bool = True, **options: object,
+) -> Pose:
+    """Finds the motion that brings one point cloud onto another.
+
+    A row is x, y, z in metres, and optionally red, green, blue from 0 to 1. `initial` is a 4x4
+    guess, and `options` are those of GstCvcl.register_clouds, such as max_iterations.
+    """
+    clouds = np.asarray(fixed), np.asarray(moving)
+    for cloud in clouds:
+        if cloud.dtype.kind not in "fiu" or cloud.shape[1:] not in ((3,), (6,)):
+            raise UsageError(f"A cloud is of {cloud.dtype}, and of shape {cloud.shape}. It must "
+                             "have a row of 3 or 6 numbers for each point.")
+    if clouds[0].shape[1] != clouds[1].shape[1]:
+        raise UsageError("One cloud has colours, and the other has none.")
+    if initial is not None and np.shape(initial) != (4, 4):
+        raise UsageError("The initial motion must be a 4x4 matrix.")
+    settings = Gst.Structure.new_empty("options")
+    for name, value in options.items():
+        plain = value.item() if isinstance(value, np.generic) else value
+        settings.set_value(name.replace("_", "-"), plain)
+    with gst.errors():
+        pose = GstCvcl.align_clouds(
+            context(), *(to_bytes(cloud, np.float32) for cloud in clouds), clouds[0].shape[1],
+            None if initial is None else np.ravel(initial).tolist(), max_distance, point_to_plane,
+            settings,
+        )
+    return Pose(GstCvcl.pose_status_get_name(pose.get_status()),
+                np.reshape(pose.get_matrix(), (4, 4)), pose.get_rmse(), pose.get_inlier_ratio())

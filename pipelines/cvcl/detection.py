@@ -1,0 +1,168 @@
+"""Writes what a detector finds in each frame of INPUT as a line of JSON.
+
+The lines go to standard output, or to --output. For a folder, --output is a folder that gets a
+NAME.jsonl for each file, and a second run does only what is missing. Ctrl-C ends a camera's run
+with its files complete.
+
+Examples:
+  cvcl detect party.jpg
+  cvcl detect door.mp4 --model yolox-nano --labels person,dog --track --video boxes.mp4
+  cvcl detect /dev/video0 --seconds 10 | jq '.objects | length'
+  cvcl detect archive/ --output results/ --workers 4
+"""
+
+import argparse
+import contextlib
+import os
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from . import arrays, batch, files, gst, models, sources
+from .errors import Error, UsageError
+from .gst import Gst
+from .progress import bar
+
+EVEN = "videoscale ! video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2]"
+H264 = f"{EVEN} ! x264enc speed-preset=veryfast pass=qual quantizer=20 bitrate=20000"
+VP8 = f"{EVEN} ! vp8enc deadline=1 cpu-used=8 end-usage=cq cq-level=8 target-bitrate=8000000"
+VIDEO_WRITERS = {
+    ".mp4": f"{H264} ! mp4mux", ".mov": f"{H264} ! qtmux",
+    ".mkv": f"{VP8} ! matroskamux", ".webm": f"{VP8} ! webmmux",
+}
+PHOTO_WRITERS = {".png": "pngenc", ".jpg": "jpegenc quality=92", ".jpeg": "jpegenc quality=92"}
+TUNING = ("threshold", "labels", "names", "size", "interval")
+
+
+@dataclass(frozen=True)
+class Detection:
+    """What to look for. Calling it does one file of a folder."""
+
+    model: str
+    properties: dict[str, str] = field(default_factory=dict)
+    track: bool = False
+    seconds: float = 0
+    offline: bool = False
+
+    def __call__(self, source: Path, output: Path) -> None:
+        models.ensure(self.model, self.offline)
+        arrays.detector_of(self.model)  # keeps the model loaded from one file to the next
+        with files.whole(output) as partial, partial.open("wb") as lines:
+            self.write(sources.open_input(str(source)), lines)
+
+    def elements(self) -> list[Any]:
+        factory, choice = models.detector(self.model)
+        tracker = [gst.make("cvcltrack", {"mode": "count"})] if self.track else []
+        return [gst.make(factory, choice | self.properties), *tracker]
+
+    def write(self, source: sources.Source, lines: BinaryIO, drawing: Any = None,
+              progress: bool = False) -> None:
+        pipeline = Gst.Pipeline.new(None)
+        pipeline.set_context(arrays.context().to_gst_context())
+        if not drawing and "NVIDIA" in arrays.context().get_device_name():
+            sources.prefer_nvidia_decoders()
+        encoder = gst.make("cvcljsonenc", {"stream-id": files.printable(source.name)})
+        sink = gst.make("appsink", {"sync": False, "async": False, "max-buffers": 64})
+        fork = [gst.make("tee")] if drawing else []
+        gst.chain(pipeline, source.element, *self.elements(), *fork, encoder, sink)
+        if drawing:
+            gst.chain(pipeline, *fork, drawing)
+        with source.blamed(), gst.playing(pipeline):
+            reached = self.copy_lines(pipeline, sink, source, lines, progress)
+            if drawing:
+                gst.wait_for_end(pipeline)
+            duration = gst.duration(pipeline)
+        if not self.seconds:
+            source.check_end(reached, duration)
+
+    def copy_lines(self, pipeline: Any, sink: Any, source: sources.Source, lines: BinaryIO,
+                   shown: bool) -> int:
+        """Returns the time reached, in nanoseconds."""
+        start, reached, ending = None, 0, False
+        with contextlib.ExitStack() as stack:
+            progress = stack.enter_context(bar(None, "frame", shown=shown and not source.still))
+            for sample in gst.samples(pipeline, sink):
+                buffer = sample.get_buffer()
+                lines.write(buffer.extract_dup(0, buffer.get_size()))
+                if source.live:
+                    lines.flush()
+                if buffer.pts != Gst.CLOCK_TIME_NONE:
+                    reached = buffer.pts
+                if start is None:
+                    start = reached
+                    if source.live:
+                        stack.enter_context(gst.ending_on_interrupt(pipeline))
+                elif progress.n % 16 == 1 and reached > start:
+                    length = self.seconds * Gst.SECOND or gst.duration(pipeline)
+                    progress.total = round(progress.n * length / (reached - start)) or None
+                progress.update()
+                if not ending and 0 < self.seconds * Gst.SECOND <= reached - start:
+                    ending = True
+                    gst.send_end(pipeline)
+        if start is None:
+            raise Error(f"{source.name} holds no frame of video.")
+        return reached
+
+
+def drawing_into(partial: Path, name: Path, source: sources.Source) -> Any:
+    writers = PHOTO_WRITERS if source.still else VIDEO_WRITERS
+    if name.suffix.lower() not in writers:
+        raise UsageError(f"Cannot tell the format of {name}. End it with {', '.join(writers)}.")
+    return gst.parse_bin(
+        f"queue ! cvcloverlay ! videoconvert{sources.UPRIGHT} ! {writers[name.suffix.lower()]}"
+        " ! filesink name=file async=false",
+        file={"location": partial},
+    )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", metavar="INPUT", help="a video, a photo, a folder, a camera or a URL")
+    add("-o", "--output", type=Path, metavar="FILE_OR_FOLDER", help="where the lines go")
+    add("--video", type=Path, metavar="FILE", help="also write a copy with the boxes drawn")
+    add("--model", metavar="NAME", help="a network's name or file, or a cascade (default: yunet)")
+    add("--threshold", metavar="T", help="the lowest confidence to report, from 0 to 1")
+    add("--labels", metavar="A,B", help="the classes to report")
+    add("--names", metavar="FILE", help="the model's class names, one on each line")
+    add("--size", metavar="PIXELS", help="the longest side analysed")
+    add("--interval", metavar="N", help="analyse every Nth frame")
+    add("--track", action="store_true", help="give each object a stable id")
+    add("--seconds", type=float, default=0, metavar="S", help="stop after this much video")
+    models.add_offline(parser)
+    batch.add_arguments(parser)
+
+
+def run_folder(work: Detection, args: argparse.Namespace) -> int:
+    if args.video or not args.output:
+        raise UsageError("For a folder, give --output FOLDER, and no --video.")
+    jobs = batch.jobs_in(Path(args.input), args.output, lambda name: Path(f"{name}.jsonl"))
+    return batch.run(work, jobs, batch.executor(args))
+
+
+def run(args: argparse.Namespace) -> int:
+    if not args.seconds >= 0:
+        raise UsageError("--seconds must be a positive number.")
+    tuning = {name: getattr(args, name) for name in TUNING if getattr(args, name) is not None}
+    if args.names:
+        tuning["names"] = os.path.abspath(args.names)
+    model = models.choose(args.model, args.offline)
+    work = Detection(model, tuning, args.track, args.seconds, args.offline)
+    work.elements()  # refuses a bad setting before any file is read
+    if Path(args.input).is_dir():
+        return run_folder(work, args)
+
+    batch.refuse_workers(args)
+    source = sources.open_input(args.input)
+    output = None if str(args.output) == "-" else args.output
+    if output and output.is_dir():
+        output /= Path(source.name).name + ".jsonl"
+    files.protect(args.input, output, args.video)
+    with contextlib.ExitStack() as stack:
+        lines, drawing = sys.stdout.buffer, None
+        if args.video:
+            drawing = drawing_into(stack.enter_context(files.whole(args.video)), args.video, source)
+        if output:
+            lines = stack.enter_context(stack.enter_context(files.whole(output)).open("wb"))
+        work.write(source, lines, drawing, progress=not lines.isatty())
+    return 0

@@ -1,0 +1,103 @@
+"""A video's frames with their results, as a Python iterator."""
+
+import itertools
+import json
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import gst, models, sources
+from .arrays import Features, Object, to_features
+from .errors import Error, UsageError
+from .gst import Gst, GstCvcl, GstVideo
+from .pictures import pixels_of
+
+SINK = "appsink sync=false async=false max-buffers=2"
+
+
+def to_array(sample: Any) -> NDArray[np.uint8]:
+    """Of a sample with three bytes to a pixel."""
+    info = GstVideo.VideoInfo.new_from_caps(sample.get_caps())
+    meta = GstVideo.buffer_get_video_meta(sample.get_buffer()) or info
+    rows: NDArray[np.uint8] = np.ndarray(
+        (info.height, info.width, 3), np.uint8, pixels_of(sample), meta.offset[0],
+        (meta.stride[0], 3, 1),
+    )
+    return rows.copy()
+
+
+class Frame:
+    """Each part is made when it is first read."""
+
+    def __init__(self, number: int, line: bytes, sample: Any, has_image: bool) -> None:
+        self.number = number
+        self._line, self._sample, self._has_image = line, sample, has_image
+
+    @cached_property
+    def results(self) -> dict[str, Any]:
+        """Everything that cvcljsonenc writes, such as events, matches and the pose."""
+        return dict(json.loads(self._line))
+
+    @property
+    def time(self) -> float | None:
+        """In seconds."""
+        time = self.results["running_time"]
+        return None if time is None else float(time / Gst.SECOND)
+
+    @cached_property
+    def objects(self) -> list[Object]:
+        return [
+            Object(o["label"], o["x"], o["y"], o["width"], o["height"], o["confidence"],
+                   [(x, y) for x, y in o.get("landmarks", [])], o.get("track") or None,
+                   o.get("predicted", False), o.get("zones", []))
+            for o in self.results.get("objects", [])
+        ]
+
+    @cached_property
+    def features(self) -> list[Features]:
+        """One for each element that finds points."""
+        buffer = self._sample.get_buffer()
+        found = (GstCvcl.buffer_get_cvcl_features(buffer, index) for index in itertools.count())
+        return [to_features(features) for features in itertools.takewhile(bool, found)]
+
+    @cached_property
+    def image(self) -> NDArray[np.uint8]:
+        """BGR, as cv2 takes it."""
+        if not self._has_image:
+            raise UsageError("This video was opened with images=False.")
+        return to_array(self._sample)
+
+
+def video(
+    source: str | os.PathLike[str] | int, elements: str = "cvcldetect", *, images: bool = True
+) -> Iterator[Frame]:
+    """Plays a file, a URL or a camera (its path or number) upright through `elements`.
+
+    `elements` is in gst-launch syntax. With `images` false, frames are not converted to BGR.
+    """
+    opened = sources.open_input(
+        f"/dev/video{source}" if isinstance(source, int) else os.fspath(source), upright=True
+    )
+    pipeline = gst.parse(
+        f"identity name=cvcl-input ! {elements or 'identity'} ! tee name=cvcl-fork"
+        f" ! cvcljsonenc ! {SINK} name=cvcl-lines cvcl-fork."
+        f"{' ! videoconvert ! video/x-raw,format=BGR' if images else ''} ! {SINK} name=cvcl-frames"
+    )
+    for detector in gst.named(pipeline, "cvcldetect"):
+        models.ensure(detector.props.model)
+    gst.chain(pipeline, opened.element, pipeline.get_by_name("cvcl-input"))
+    lines, frames = (
+        gst.samples(pipeline, pipeline.get_by_name(name)) for name in ("cvcl-lines", "cvcl-frames")
+    )
+    frame = None
+    with opened.blamed(), gst.playing(pipeline):
+        for number, (sample, line) in enumerate(zip(frames, lines)):
+            yield (frame := Frame(number, pixels_of(line), sample, images))
+        duration = gst.duration(pipeline)
+    if not frame:
+        raise Error(f"{opened.name} holds no frame of video.")
+    opened.check_end(frame.results["running_time"] or 0, duration)

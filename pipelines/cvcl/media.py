@@ -1,0 +1,263 @@
+"""Reading video files with FFmpeg: what they hold, and their frames, upright, with their times."""
+
+import contextlib
+import fcntl
+import json
+import re
+import subprocess
+import tempfile
+from array import array
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import IO, Any
+
+from .errors import Error
+from .pictures import Layout
+
+PIXEL_FORMATS = {"I420": "yuv420p", "I420_10LE": "yuv420p10le"}
+CUT_SHORT = re.compile("partial file|ended prematurely|Truncating packet")
+BROADCAST = ("mpegts", "mpeg")  # where a corrupt packet need not be the last
+UNTAGGED = (None, "unknown", "unspecified", "reserved", "gbr")
+Stream = dict[str, Any]
+
+
+class Tool:
+    """FFmpeg's process, with its complaints kept aside."""
+
+    def __init__(self, process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
+        self.process, self.log = process, log
+
+    def finish(self, failure: str) -> str:
+        """Returns the start and the end of what it said."""
+        status = self.process.wait()
+        size = self.log.seek(0, 2)
+        self.log.seek(0)
+        said = self.log.read(2000)
+        self.log.seek(max(size - 2000, len(said)))
+        text = re.sub(r"\[.* @ \w+\] |file:.*: ", "", (said + self.log.read()).decode(errors="replace"))
+        if status:
+            last = " ".join(text.strip().splitlines()[-2:]) or f"FFmpeg ended with status {status}"
+            raise Error(f"{failure}: {last}")
+        return text
+
+
+@contextlib.contextmanager
+def tool(*words: object, stdin: int = subprocess.DEVNULL) -> Iterator[Tool]:
+    with tempfile.TemporaryFile() as log:
+        try:
+            # In a session of its own, Ctrl-C reaches it only through us.
+            process = subprocess.Popen(list(map(str, words)), stdin=stdin, stdout=subprocess.PIPE,
+                                       stderr=log, start_new_session=True)
+        except FileNotFoundError:
+            raise Error(f"The program {words[0]} is missing. Install FFmpeg.") from None
+        try:
+            for pipe in filter(None, (process.stdin, process.stdout)):
+                with contextlib.suppress(OSError):  # the system may allow less
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+            yield Tool(process, log)
+        finally:
+            process.kill()
+            with contextlib.suppress(BrokenPipeError), process:
+                pass
+
+
+def ask(path: Path, *questions: object) -> tuple[dict[str, Any], str]:
+    with tool("ffprobe", "-v", "warning", "-of", "json", *questions, f"file:{path}") as probing:
+        assert probing.process.stdout
+        answer = probing.process.stdout.read().decode(errors="replace")
+        said = probing.finish(f"Cannot decode {path}")
+    return json.loads(answer), said
+
+
+def fraction(text: str | None) -> Fraction:
+    """0 for what is not known."""
+    try:
+        return Fraction((text or "0").replace(":", "/"))
+    except (ValueError, ZeroDivisionError):
+        return Fraction(0)
+
+
+def ratio(value: Fraction) -> str:
+    return f"{value.numerator}/{value.denominator}"
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(round(max(seconds, 0) * 100), 6000)
+    return f"{minutes}:{rest / 100:05.2f}"
+
+
+@dataclass
+class Video:
+    path: Path
+    stream: Stream
+    others: list[Stream]
+    container: dict[str, Any]
+    shortfall: str | None  # where it ends, if it has been cut short
+    sizes: set[tuple[int, int]] = field(default_factory=set)
+
+    @property
+    def rate(self) -> float:
+        """Frames a second, roughly."""
+        rates = (fraction(self.stream.get(name)) for name in ("avg_frame_rate", "r_frame_rate"))
+        return float(next((rate for rate in rates if 0 < rate < 1000), 30))
+
+    @property
+    def packets(self) -> int:
+        return int(self.stream.get("nb_read_packets", 0))
+
+    @property
+    def promised(self) -> int:
+        return int(self.stream.get("nb_frames", 0))
+
+    @property
+    def time_base(self) -> Fraction:
+        return fraction(self.stream["time_base"])
+
+    @property
+    def start(self) -> Fraction:
+        return fraction(self.container.get("start_time"))
+
+    @property
+    def pixel_format(self) -> str:
+        return str(self.stream.get("pix_fmt", ""))
+
+    @property
+    def depth(self) -> int:
+        bits = re.search(r"(?:p0?|gray)(\d+)[lb]e$|(48|64)[lb]e$", self.pixel_format)
+        return int(bits[1] or 16) if bits else 8
+
+    @property
+    def is_rgb(self) -> bool:
+        return bool(re.search("rgb|bgr|gbr|pal8", self.pixel_format))
+
+    @property
+    def is_interlaced(self) -> bool:
+        return self.stream.get("field_order") in ("tt", "bb", "tb", "bt")
+
+    @property
+    def colour(self) -> dict[str, str]:
+        """The tags of the frames that `decode` gives, under FFmpeg's option names."""
+        tags = {
+            "colorspace": "bt709" if self.is_rgb else self.stream.get("color_space"),
+            "color_primaries": self.stream.get("color_primaries"),
+            "color_trc": self.stream.get("color_transfer"),
+            "color_range": "pc" if self.stream.get("color_range") == "pc" and not self.is_rgb else "tv",
+        }
+        return {name: str(value) for name, value in tags.items() if value not in UNTAGGED}
+
+    @property
+    def is_sideways(self) -> bool:
+        turns = (side.get("rotation", 0) for side in self.stream.get("side_data_list", []))
+        return any(round(turn) % 180 == 90 for turn in turns)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Of the largest frames, upright."""
+        width, height = max(self.sizes, key=lambda size: (size[0] * size[1], size))
+        return (height, width) if self.is_sideways else (width, height)
+
+    @property
+    def layout(self) -> Layout:
+        width, height = self.size
+        aspect = fraction(self.stream.get("sample_aspect_ratio")) or Fraction(1)
+        matrix = {"bt709": 3, "bt2020nc": 6}.get(self.colour.get("colorspace", ""), 4)
+        return Layout(
+            "I420_10LE" if self.depth > 8 else "I420", width + width % 2, height + height % 2,
+            f"{1 if self.colour['color_range'] == 'pc' else 2}:{matrix}:5:1",
+            1 / aspect if self.is_sideways else aspect,
+        )
+
+
+def probe(path: Path) -> Video:
+    """Reads the whole file, but decodes at most its key frames."""
+    answer, said = ask(path, "-show_streams", "-show_format", "-count_packets")
+    streams, container = answer["streams"], answer["format"]
+    moving = [s for s in streams
+              if s.get("codec_type") == "video" and not s["disposition"]["attached_pic"]]
+    if not moving or container["format_name"] == "tty":
+        raise Error(f"{path} holds no video. Give a video or a photo.")
+    stream = max(moving, key=lambda s: int(s.get("nb_read_packets", 0)) > 1)
+    if not stream.get("width"):
+        raise Error(f"Cannot decode {path}: its video has no frame that can be read.")
+    video = Video(path, stream, [s for s in streams if s is not stream], container, None,
+                  {(stream["width"], stream["height"])})
+    if CUT_SHORT.search(said) or (
+        "Packet corrupt" in said and container["format_name"] not in BROADCAST
+    ):
+        video.shortfall = cut_short(video, video.packets, video.packets / video.rate)
+    if stream.get("codec_name") in ("vp8", "vp9", "av1", "h264", "hevc") and not (
+        container["format_name"].startswith("mov")
+    ):
+        keys, _ = ask(path, "-select_streams", stream["index"], "-skip_frame", "nokey",
+                      "-show_entries", "frame=width,height")
+        video.sizes |= {(key["width"], key["height"]) for key in keys.get("frames", [])}
+    return video
+
+
+def cut_short(video: Video, frames: int, seconds: float) -> str:
+    length = float(fraction(video.container.get("duration")))
+    whole = f" of {clock(length)}" if length > seconds else ""
+    return f"{video.path} is truncated: it ends after {frames} frames, at {clock(seconds)}{whole}."
+
+
+def filters(video: Video) -> str:
+    """Every frame is fitted to one size, and a last odd row or column is repeated."""
+    layout, (width, height) = video.layout, video.size
+    final = PIXEL_FORMATS[layout.format]
+    colour = f"out_range={video.colour['color_range']}" + ":out_color_matrix=bt709" * video.is_rgb
+    steps = ["yadif=deint=interlaced"] * video.is_interlaced
+    steps.append(f"scale={width}:{height}:force_original_aspect_ratio=decrease:{colour}")
+    if len(video.sizes) > 1 or (width, height) != (layout.width, layout.height):
+        steps += [
+            f"format={final.replace('420', '444')}",
+            f"pad={layout.width}:{layout.height}:({width}-iw)/2:({height}-ih)/2",
+            f"fillborders=right={width % 2}:bottom={height % 2}:mode=smear",
+            f"scale={colour}",
+        ]
+    return ",".join([*steps, f"format={final}"])
+
+
+def read_stamps(listing: Path, video: Video) -> Sequence[int]:
+    """From the file's start, in its time base, and always rising."""
+    stamps = array("q")
+    shift = -round(video.start / video.time_base)
+    usual = max(round(1 / (video.rate * video.time_base)), 1)
+    with listing.open() as lines:
+        for line in lines:
+            if line[0] != "#":
+                stamp = int(line.split(",")[2]) + shift
+                stamps.append(max(stamp, 0) if not stamps else
+                              stamp if stamp > stamps[-1] else stamps[-1] + max(usual // 8, 1))
+    return stamps
+
+
+class Decoding:
+    """One pass through a video. `stamps` and `complaints` are there once the frames have ended."""
+
+    def __init__(self, video: Video) -> None:
+        self.video = video
+        self.stamps: Sequence[int] = []
+        self.complaints = ""
+
+    def frames(self) -> Generator[bytes, None, None]:
+        video, size = self.video, self.video.layout.size
+        each = ["-fps_mode", "passthrough", "-enc_time_base", ratio(video.time_base)]
+        with tempfile.TemporaryDirectory() as folder:
+            listing = Path(folder, "times")
+            with tool(
+                "ffmpeg", "-v", "error", "-copyts", "-i", f"file:{video.path}",
+                "-filter_complex", f"[0:{video.stream['index']}]{filters(video)},split[a][b]",
+                "-map", "[a]", *each, "-c:v", "wrapped_avframe", "-f", "framecrc", listing,
+                "-map", "[b]", *each, "-f", "rawvideo", "-",
+            ) as decoder:
+                assert decoder.process.stdout
+                count = 0
+                while len(pixels := decoder.process.stdout.read(size)) == size:
+                    count += 1
+                    yield pixels
+                self.complaints = decoder.finish(f"Cannot decode {video.path}").strip()
+            self.stamps = read_stamps(listing, video)
+        if pixels or count == 0 or count != len(self.stamps):
+            raise Error(f"Cannot decode {video.path}: it does not give whole frames.")

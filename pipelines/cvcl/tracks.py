@@ -1,0 +1,212 @@
+"""From the detections of a whole video to the boxes to hide.
+
+Detections, faint ones too, are linked into trails. A trail with enough evidence anywhere along it
+is a face all along it, so its faint beginning and end count too. Its gaps are then bridged, and it
+is carried on for a moment before its first detection and after its last.
+"""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .search import Boxes, covered
+
+SURE = 0.6  # one such detection makes a face
+STILL_SURE = 0.45  # in a photo, where nothing else can vouch for it
+GAP_SECONDS = 2.0  # the longest that is bridged
+FAINT_GAP_SECONDS = 0.4  # the same, for a trail that is not yet a face
+LEAD_SECONDS = 0.5  # hidden before the first detection, and after the last
+Times = NDArray[np.float64]
+
+
+@dataclass
+class Track:
+    """Boxes at rising frame numbers. Those of the frames between lie on straight lines."""
+
+    number: int
+    frames: NDArray[np.int64]
+    boxes: Boxes  # with a confidence of 0 where there was no detection
+
+    @property
+    def seen(self) -> NDArray[np.int64]:
+        detected = self.frames[self.boxes[:, 4] > 0]
+        return detected if len(detected) else self.frames
+
+    def box_at(self, frame: int) -> Boxes:
+        after = int(np.searchsorted(self.frames, frame))
+        if self.frames[after] == frame:
+            return np.asarray(self.boxes[after])
+        first, last = self.frames[after - 1:after + 1]
+        share = np.float32((frame - first) / (last - first))
+        return np.asarray(self.boxes[after - 1] * (1 - share) + self.boxes[after] * share)
+
+
+class Trail:
+    def __init__(self, sure: float) -> None:
+        self.sure = sure
+        self.frames, self.values = array("q"), array("f")
+        self.box: Boxes = np.zeros(5, np.float32)
+        self.speed = np.zeros(2, np.float32)  # of its centre, in pixels a frame
+        self.evidence = 0.0
+        self.is_face = False
+
+    def add(self, frame: int, box: Boxes) -> None:
+        if self.frames:
+            elapsed = frame - self.frames[-1]
+            self.speed += ((centres(box) - centres(self.box)) / elapsed - self.speed) / 2
+            self.evidence *= 0.9**elapsed
+        self.frames.append(frame)
+        self.values.extend(box.tolist())
+        self.box = box
+        # A run of detections that fall a little short counts as one that does not.
+        self.evidence += max(float(box[4]) - 0.6 * self.sure, 0)
+        self.is_face |= bool(box[4] >= self.sure or self.evidence >= 0.6 * self.sure)
+
+    def as_track(self, number: int) -> Track:
+        return Track(number, np.array(self.frames), np.array(self.values, np.float32).reshape(-1, 5))
+
+
+def centres(boxes: Boxes) -> NDArray[np.float32]:
+    return np.asarray((boxes[..., :2] + boxes[..., 2:4]) / 2)
+
+
+def sides(boxes: Boxes) -> NDArray[np.float32]:
+    return np.asarray((boxes[..., 2:4] - boxes[..., :2]).max(axis=-1))
+
+
+class Linker:
+    """Takes each frame's detections in turn."""
+
+    def __init__(self, rate: float, sure: float) -> None:
+        self.rate, self.sure = rate, sure
+        self.open: list[Trail] = []
+        self.faces: list[Trail] = []
+        self.doubts: list[tuple[float, int, Boxes]] = []  # the best of the trails left out
+
+    def costs(self, frame: int, boxes: Boxes) -> NDArray[np.float32]:
+        """For each trail and box: under 1 if they can be one face."""
+        last = np.array([trail.box for trail in self.open])
+        missed = np.array([frame - trail.frames[-1] for trail in self.open])
+        travel = np.array([trail.speed for trail in self.open])
+        travel *= np.minimum(missed, max(self.rate / 3, 1))[:, None]
+        distance = np.minimum(*(
+            np.linalg.norm(centres(boxes) - guess[:, None], axis=2)
+            for guess in (centres(last), centres(last) + travel)
+        ))
+        reach = np.minimum(0.7 + 4 * missed / self.rate, 2)[:, None]
+        reach = reach * np.where(boxes[:, 4] >= self.sure, 1, 0.7)
+        side = (sides(last)[:, None] + sides(boxes)) / 2
+        growth = np.abs(np.log2(sides(boxes) / sides(last)[:, None]))
+        return np.asarray(np.hypot(distance / (side * reach), growth / 1.2))
+
+    def add(self, frame: int, boxes: Boxes, cut: bool) -> None:
+        """A trail ends at a cut, or --keep could show whoever takes its place."""
+        self.close([trail for trail in self.open if cut or self.is_stale(trail, frame)])
+        free = set(range(len(boxes)))
+        if self.open and free:
+            costs = self.costs(frame, boxes)
+            # Faces that were just seen choose first, and confident boxes go first.
+            rank = [(not t.is_face) + 0.5 * (frame - t.frames[-1] > 2) for t in self.open]
+            order = costs + np.array(rank)[:, None] + 0.5 * (boxes[:, 4] < self.sure)
+            for row, column in sorted(np.argwhere(costs < 1).tolist(), key=lambda p: order[p[0], p[1]]):
+                if column in free and self.open[row].frames[-1] != frame:
+                    free.remove(column)
+                    self.open[row].add(frame, boxes[column])
+        for column in sorted(free):
+            self.open.append(Trail(self.sure))
+            self.open[-1].add(frame, boxes[column])
+
+    def is_stale(self, trail: Trail, frame: int) -> bool:
+        patience = GAP_SECONDS if trail.is_face else FAINT_GAP_SECONDS
+        return frame - trail.frames[-1] > max(patience * self.rate, 2)
+
+    def close(self, trails: list[Trail]) -> None:
+        for trail in trails:
+            self.open.remove(trail)
+            if trail.is_face:
+                self.faces.append(trail)
+                continue
+            track = trail.as_track(0)
+            best = int(track.boxes[:, 4].argmax())
+            self.doubts.append((float(track.boxes[best, 4]), int(track.frames[best]),
+                                track.boxes[best].copy()))
+        if len(self.doubts) > 400:
+            self.doubts = sorted(self.doubts, key=lambda doubt: -doubt[0])[:200]
+
+    def finish(self, times: Times) -> list[Track]:
+        """Numbered from 1, by their first frame and then from left to right."""
+        self.close(list(self.open))
+        self.faces.sort(key=lambda trail: (trail.frames[0], trail.values[0]))
+        return [completed(trail.as_track(number), times)
+                for number, trail in enumerate(self.faces, 1)]
+
+
+def steadied(track: Track) -> Boxes:
+    """A faint detection often holds only part of a face, so none is much smaller than the next."""
+    boxes, count = track.boxes.copy(), len(track.frames)
+    size = boxes[:, 2:4] - boxes[:, :2]
+    near = [size[np.clip(np.arange(count) + step, 0, count - 1)] for step in range(-3, 4)]
+    growth = (np.median(near, axis=0) - size).clip(0) / 2
+    boxes[:, :2] -= growth
+    boxes[:, 2:4] += growth
+    return boxes
+
+
+def carried(boxes: Boxes, at: Times, later: Times) -> Boxes:
+    """Past the last box: where it was, and wherever its latest motion leads, by its own size."""
+    recent = min(int(np.argmax(np.abs(at - at[-1]) <= 0.3)), max(len(at) - 2, 0))
+    elapsed = abs(at[-1] - at[recent])
+    speed = (centres(boxes[-1]) - centres(boxes[recent])) / elapsed if elapsed else np.zeros(2)
+    ahead = np.abs(later - at[-1])[:, None]
+    side = sides(boxes[-1])
+    travel = (speed * ahead).clip(-1.5 * side, 1.5 * side)
+    doubt = 0.2 * side * np.minimum(ahead, LEAD_SECONDS)
+    return np.hstack([boxes[-1, :2] + np.minimum(travel, 0) - doubt,
+                      boxes[-1, 2:4] + np.maximum(travel, 0) + doubt, 0 * ahead]).astype(np.float32)
+
+
+def completed(track: Track, times: Times) -> Track:
+    """With a box for every frame, from before its first detection to after its last."""
+    boxes, at = steadied(track), times[track.frames]
+    first, last = int(track.frames[0]), int(track.frames[-1])
+    span = times[first:last + 1]
+    inside = np.stack([np.interp(span, at, edge) for edge in boxes.T], axis=1)
+    inside[:, 4] = 0
+    inside[track.frames - first, 4] = boxes[:, 4]
+
+    # In a gap the face may have set off early or late, or strayed, so the box grows.
+    after = np.searchsorted(at, span)
+    before = np.where(inside[:, 4] > 0, after, after - 1)
+    since, until = span - at[before], at[after] - span
+    middle = np.minimum(since, until) / (since + until).clip(1e-9)
+    growth = (0.7 * middle[:, None] * np.abs(centres(boxes[after]) - centres(boxes[before]))
+              + (0.4 * sides(inside) * np.minimum(since, until).clip(0, 0.5))[:, None])
+    inside[:, :2] -= growth
+    inside[:, 2:4] += growth
+
+    start = max(min(int(np.searchsorted(times, at[0] - LEAD_SECONDS)), first - 2), 0)
+    end = min(max(int(np.searchsorted(times, at[-1] + LEAD_SECONDS, "right")), last + 3), len(times))
+    rows = [carried(boxes[::-1], at[::-1], times[start:first]), inside,
+            carried(boxes, at, times[last + 1:end])]
+    whole = np.concatenate(rows).astype(np.float32)
+    whole[:, :2], whole[:, 2:4] = np.floor(whole[:, :2]), np.ceil(whole[:, 2:4])
+    return Track(track.number, np.arange(start, end), whole)
+
+
+def by_frame(tracks: Sequence[Track], count: int) -> Iterator[list[tuple[Track, Boxes]]]:
+    """For each frame, the tracks that are in it, with their boxes."""
+    waiting = sorted(tracks, key=lambda track: -track.frames[0])
+    present: list[Track] = []
+    for frame in range(count):
+        while waiting and waiting[-1].frames[0] <= frame:
+            present.append(waiting.pop())
+        present = [track for track in present if track.frames[-1] >= frame]
+        yield [(track, track.box_at(frame)) for track in present]
+
+
+def is_hidden(tracks: Sequence[Track], frame: int, box: Boxes) -> bool:
+    present = [t.box_at(frame) for t in tracks if t.frames[0] <= frame <= t.frames[-1]]
+    return bool(present) and bool(covered(box[None], np.array(present)).max() > 0.7)
