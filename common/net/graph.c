@@ -99,8 +99,7 @@ cvcl_net_graph_sweep (CvclNetGraph *self)
 gboolean
 cvcl_net_backend_takes (const CvclNetBackend *backend, const CvclNetStep *step)
 {
-  return backend && step->kind == CVCL_NET_CHAIN && step->input.dims[0] == 1 &&
-      backend->takes (backend, step);
+  return step->kind == CVCL_NET_CHAIN && step->input.dims[0] == 1 && backend->takes (backend, step);
 }
 
 gint64

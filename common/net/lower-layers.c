@@ -57,7 +57,12 @@ get_sizes (CvclNetNode *node, const gchar *name, guint n, gint least)
 static gboolean
 read_windows (CvclNetNode *node, const gint64 *sizes, CvclNetLayer *layer)
 {
-  enum { NOTSET, VALID, SAME_UPPER, SAME_LOWER };
+  enum {
+    NOTSET,
+    VALID,
+    SAME_UPPER,
+    SAME_LOWER
+  };
   static const gchar *const modes[] = { "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", NULL };
   guint mode = cvcl_net_get_choice (node, "auto_pad", modes);
   gboolean rounds_up = cvcl_net_get_int (node, "ceil_mode", 0) != 0;
@@ -176,9 +181,22 @@ lower_batch_normalization (CvclNetNode *node)
 }
 
 typedef struct {
-  enum { NEAREST, LINEAR } mode;
-  enum { HALF_PIXEL, PYTORCH_HALF_PIXEL, ALIGN_CORNERS, ASYMMETRIC } coordinates;
-  enum { PREFER_FLOOR, PREFER_CEIL, FLOOR, CEIL } rounding;
+  enum {
+    NEAREST,
+    LINEAR
+  } mode;
+  enum {
+    HALF_PIXEL,
+    PYTORCH_HALF_PIXEL,
+    ALIGN_CORNERS,
+    ASYMMETRIC
+  } coordinates;
+  enum {
+    PREFER_FLOOR,
+    PREFER_CEIL,
+    FLOOR,
+    CEIL
+  } rounding;
   gfloat scales[4];
   gint64 from[4], to[4];
 } Resize;
@@ -232,12 +250,14 @@ read_resize (CvclNetNode *node, Resize *self)
     gdouble to = scales ? floorf (scales[i] * from) : (gdouble) sizes.at[i];
 
     if (!(to >= 1 && to <= 65536) || from > 65536)
-      return cvcl_net_refuse (node, "has a size outside 1 to 65536");
+      return cvcl_net_past_limit (node, "has a size outside the limits of 1 and 65536");
     self->from[i] = (gint64) from;
     self->to[i] = (gint64) to;
     self->scales[i] = scales ? scales[i] : (gfloat) to / from;
     if (i < 2 && self->scales[i] != 1)
       return cvcl_net_refuse (node, "resizes more than height and width, which is not supported");
+    if (scales && self->coordinates == ALIGN_CORNERS && scales[i] * from != to)
+      return cvcl_net_refuse (node, "aligns corners at a fractional size, where runtimes disagree");
     if (old && self->scales[i] < 1)
       return cvcl_net_refuse (node, "shrinks, which its opset does not define exactly");
   }

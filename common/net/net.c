@@ -56,8 +56,8 @@ cvcl_net_new (CvclBatch *batch, CvclNetModel *model, CvclNetInput input, CvclNet
   self->batch = batch;
   self->model = cvcl_net_model_ref (model);
   self->input = input;
-  if (!batch->device->gpu_shapes)
-    self->backend = cvcl_net_cpu_new (batch, precision);
+  self->backend =
+      (batch->device->gpu_shapes ? cvcl_net_gpu_new : cvcl_net_cpu_new) (batch, precision);
   return self;
 }
 
@@ -68,8 +68,7 @@ cvcl_net_free (CvclNet *self)
     return;
   while (self->plans.length)
     free_plan (self, g_queue_pop_head (&self->plans));
-  if (self->backend)
-    self->backend->free (self->backend);
+  self->backend->free (self->backend);
   g_clear_pointer (&self->plain_program, cvcl_program_free);
   cvcl_mem_unref (self->scratch);
   cvcl_net_model_unref (self->model);
@@ -132,7 +131,7 @@ make_plan (CvclNet *self, const CvclNetShape *shape, GError **error)
   if (!graph)
     return NULL;
   cvcl_net_fuse (graph, self->backend);
-  cvcl_net_schedule (graph, self->backend && self->backend->halves);
+  cvcl_net_schedule (graph, self->backend->halves);
   if (graph->scratch_bytes > MAX_ITEM_BYTES) {
     (void) cvcl_fail (error, LIMIT,
         "The model %s needs %.0f MB for an input of this size; the limit is %.0f MB. Use a smaller "
@@ -183,8 +182,8 @@ cvcl_net_prepare (CvclNet *self, const CvclNetShape *input, GError **error)
   if (!self->plan)
     return FALSE;
   g_queue_push_head (&self->plans, self->plan);
-  while (self->plans.length > CLAMP (MAX_REMEMBERED_WEIGHTS / (self->plan->n_weights + 1), 2,
-                                  MAX_PLANS))
+  while (self->plans.length >
+      CLAMP (MAX_REMEMBERED_WEIGHTS / (self->plan->n_weights + 1), 2, MAX_PLANS))
     free_plan (self, g_queue_pop_tail (&self->plans));
   return TRUE;
 }

@@ -6,11 +6,45 @@
 
 typedef struct {
   guint first, last; /* the levels that it lives on; they count from 1 */
-  guint ready; /* the level of its latest writer so far */
   gboolean feeds_chain, is_output;
   CvclNetType type;
   gsize bytes, offset;
 } Life;
+
+/* Whether two views of one buffer are different channels of the same pixels, as in a Concat. */
+static gboolean
+are_apart (const CvclNetTensor *a, const CvclNetTensor *b)
+{
+  CvclNetTensor shifted = *b;
+
+  shifted.dims[1] = a->dims[1];
+  if (a->rank != 4 || a->strides[1] != 1 || b->strides[1] != 1 || a->dims[3] == 1 ||
+      a->strides[2] % MAX (a->strides[3], 1) || a->dims[0] != 1 ||
+      !cvcl_net_same_layout (a, &shifted))
+    return FALSE;
+
+  const CvclNetTensor *low = a->offset < b->offset ? a : b, *high = low == a ? b : a;
+  return low->offset + low->dims[1] <= high->offset &&
+      high->offset + high->dims[1] <= low->offset + a->strides[3];
+}
+
+/* The last level among the first `n_steps` that writes some of the view. */
+static guint
+ready_after (const CvclNetGraph *graph, guint n_steps, const CvclNetTensor *view)
+{
+  const CvclNetBuffer *buffer = cvcl_net_buffer (graph, view);
+  guint level = 0;
+
+  if (buffer->n_writers <= 1)
+    return buffer->writer ? buffer->writer->level : 0;
+  for (guint i = 0; i < n_steps; i++) {
+    const CvclNetStep *step = graph->steps->pdata[i];
+
+    if (step->output.buffer == view->buffer && !are_apart (&step->output, view))
+      level = MAX (level, step->level);
+  }
+  return level;
+}
 
 static void
 find_levels (CvclNetGraph *graph, Life *lives)
@@ -21,15 +55,17 @@ find_levels (CvclNetGraph *graph, Life *lives)
     guint n = cvcl_net_step_tensors (step, tensors);
     Life *written = &lives[step->output.buffer];
 
-    for (guint k = 1; k < n; k++)
-      step->level = MAX (step->level, lives[tensors[k]->buffer].ready + 1);
+    for (guint k = 1; k < n; k++) {
+      guint ready = ready_after (graph, i, tensors[k]);
+
+      step->level = MAX (step->level, ready + 1);
+    }
     for (guint k = 0; k < n; k++) {
       Life *life = &lives[tensors[k]->buffer];
 
       life->last = MAX (life->last, step->level);
       life->feeds_chain |= k > 0 && step->kind == CVCL_NET_CHAIN;
     }
-    written->ready = MAX (written->ready, step->level);
     written->first = written->first ? MIN (written->first, step->level) : step->level;
   }
   for (guint i = 0; i < graph->outputs->len; i++) {

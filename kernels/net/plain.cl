@@ -7,7 +7,11 @@
 #include "kernels/net/plain-types.h"
 
 #define LAST (CVCL_PLAIN_RANK - 1)
-enum { H = LAST - 2, W, C };
+enum {
+  H = LAST - 2,
+  W,
+  C
+};
 
 #define PLAIN_KERNEL(name) \
   __kernel GROUP_SIZE (CVCL_PLAIN_GROUP, 1) void name ( \
@@ -90,7 +94,7 @@ PLAIN_KERNEL (net_map)
         : step.arithmetic == CVCL_NET_PRODUCT    ? x * y
                                                  : x / y;
   }
-  RESULT (activate (step.activation, x));
+  RESULT (activate (step.activation, x).s0);
 }
 
 PLAIN_KERNEL (net_softmax)
@@ -139,8 +143,8 @@ PLAIN_KERNEL (net_matmul)
 }
 
 #define PIXEL(y, x, c) \
-  A (locate (&step.a, index, H) + (y) * step.a.strides[H] + (x) * step.a.strides[W] + \
-      (c) * step.a.strides[C])
+  A (locate (&step.a, index, H) + (y) *step.a.strides[H] + (x) *step.a.strides[W] + \
+      (c) *step.a.strides[C])
 
 PLAIN_KERNEL (net_repeat)
 {
@@ -186,5 +190,5 @@ PLAIN_KERNEL (net_window)
         for (int k = 0; k < depth; k++)
           result += constants[weight + k * taps] * PIXEL (y, x, first + k);
     }
-  RESULT (c < step.n_activated ? activate (step.activation, result) : result);
+  RESULT (c < step.n_activated ? activate (step.activation, result).s0 : result);
 }
