@@ -11,7 +11,8 @@
 
 #define ITEM ((int) get_local_id (0))
 #define LANES 1
-#define STRIP_ROWS(side) (((side) + 2) / 3)
+/* The usual window makes 63 strips. Its patch would make 69, and wait for memory a third time. */
+#define STRIP_ROWS(side) ((side) == WINDOW ? ((side) + 2) / 3 : (side))
 #define LANE_NUMBERS 0.0f
 #define PIXELS(pointer) ((float) *(pointer))
 #define FLOATS(pointer) (*(pointer))

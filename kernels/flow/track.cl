@@ -82,7 +82,7 @@ follow (SHARED Work *work, __global const uchar *from, __global const uchar *to,
   /* Once for each level, and again whenever the frame's edge cuts the window differently. */
   while (level >= 0) {
     Picture picture = picture_of (to, levels[level]);
-    float2 corner = point / (float) (1 << level) - RADIUS;
+    float2 corner = point * as_float ((127 - level) << 23) - RADIUS; /* halved `level` times */
     int2 home = cell_of (corner, picture.size),
          cell = cell_of (corner + descent.shift, picture.size);
     int4 overlap = overlap_of (home, cell, picture.size);
@@ -116,6 +116,7 @@ borrow_shift (SHARED Work *work, __global const float2 *points, __global const f
   uint nearest = UINT_MAX;
 
   /* Positive floats order as their bits do, and the lowest of those give way to the index. */
+#pragma unroll 8
   for (int i = ITEM; i * skip < count; i += ITEMS) {
     float2 apart = points[i * skip] - point;
     uint key = as_uint (apart.x * apart.x + apart.y * apart.y) >> NEIGHBOUR_BITS << NEIGHBOUR_BITS;
@@ -141,6 +142,33 @@ compare_windows (SHARED Work *work, Picture before, Picture after, float2 point,
   return likeness_of (work, work->patch, work->ax);
 }
 
+/* Where the point has gone, if it comes back again and looks the same; or FLOW_LOST. */
+INLINE float2
+follow_and_check (SHARED Work *work, __global const uchar *before, __global const uchar *after,
+    __global const CvclFlowLevel *levels, int level, float2 point, float2 guess, float max_error,
+    float min_likeness)
+{
+  float2 at = point, end = FLOW_LOST;
+  bool good = true;
+
+  /* Strips that run past the window read these, and give them no weight. */
+  for (int i = ITEM; i < PLANE / LANES; i += ITEMS)
+    work->patch[i] = work->ax[i] = 0;
+
+#pragma unroll 1
+  for (int back = 0; back < 2; back++) {
+    at = follow (work, back ? after : before, back ? before : after, levels, good ? level : -1, at,
+        back ? -guess : guess);
+    good &= at.x != FLOW_LOST;
+    end = back ? end : at;
+  }
+  good &= distance (at, point) <= max_error;
+
+  float likeness = compare_windows (work, picture_of (before, levels[0]),
+      picture_of (after, levels[0]), point, good ? end : point);
+  return good && likeness >= min_likeness ? end : FLOW_LOST;
+}
+
 /* Writes where each point has gone, or FLOW_LOST. The first launch starts at level `top` from no
  * motion. The second has `again` set: it keeps what the first found in `earlier`, and tries the
  * others from the motion of a neighbour, without the coarse levels that may have misled them.
@@ -152,36 +180,14 @@ GROUP_SIZE (ITEMS, 1) void flow_track (__global const uchar *before, __global co
 {
   SHARED Work work;
   int index = get_group_id (0);
-  float2 point = points[index], known = again ? earlier[index] : FLOW_LOST;
-  float2 guess, at = point, end = FLOW_LOST;
-  bool wanted = known.x == FLOW_LOST;
-
-#if !CVCL_GPU
-  if (!wanted) {
-    found[index] = known;
-    return;
-  }
-#endif
-  /* Strips that run past the window read these, and give them no weight. */
-  for (int i = ITEM; i < PLANE / LANES; i += ITEMS)
-    work.patch[i] = work.ax[i] = 0;
-
+  float2 point = points[index], end = again ? earlier[index] : FLOW_LOST, guess;
+  bool wanted = end.x == FLOW_LOST;
   bool guessed = borrow_shift (
       &work, points, again ? earlier : points, again && wanted ? count : 0, point, &guess);
-  int level = again ? 0 : top;
-  wanted &= guessed || !again;
 
-#pragma unroll 1
-  for (int back = 0; back < 2; back++) {
-    at = follow (&work, back ? after : before, back ? before : after, levels, wanted ? level : -1,
-        at, back ? -guess : guess);
-    wanted &= at.x != FLOW_LOST;
-    end = back ? end : at;
-  }
-  wanted &= distance (at, point) <= max_error;
-
-  float likeness = compare_windows (&work, picture_of (before, levels[0]),
-      picture_of (after, levels[0]), point, wanted ? end : point);
+  if (wanted && (guessed || !again))
+    end = follow_and_check (&work, before, after, levels, again ? 0 : top, point, guess, max_error,
+        MIN_LIKENESS (again));
   if (ITEM == 0)
-    found[index] = wanted && likeness >= MIN_LIKENESS (again) ? end : known;
+    found[index] = end;
 }

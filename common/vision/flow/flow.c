@@ -87,17 +87,23 @@ prepare (CvclFlow *self, const CvclFlowParams *params)
 }
 
 static void
+upload_starts (CvclFlow *self)
+{
+  const GstCvclPoint *points = (const GstCvclPoint *) self->points->data;
+  Place *starts = self->starts->host;
+
+  for (guint i = 0; i < self->points->len; i++)
+    starts[i] = (Place){ points[i].x, points[i].y };
+  cvcl_batch_upload (self->batch, self->starts, self->points->len * sizeof (Place));
+}
+
+static void
 submit_tracking (CvclFlow *self, const CvclFlowParams *params)
 {
   CvclBatch *batch = self->batch;
   guint count = self->points->len;
   gsize group = FLOW_GROUP (batch->device->gpu_shapes);
-  const GstCvclPoint *points = (const GstCvclPoint *) self->points->data;
-  Place *starts = self->starts->host;
 
-  for (guint i = 0; i < count; i++)
-    starts[i] = (Place){ points[i].x, points[i].y };
-  cvcl_batch_upload (batch, self->starts, count * sizeof (Place));
   for (gint again = 0; again < 2; again++)
     cvcl_batch_run (batch, self->tracker, "flow_track", CVCL_GRID_1D (count * group, group),
         CVCL_MEM (self->before.pixels), CVCL_MEM (self->after.pixels),
@@ -162,9 +168,11 @@ cvcl_flow_advance (CvclFlow *self, CvclFrame *frame, GstCvclFeatures *detected,
   self->before = self->after;
   self->after = spare;
   keep_oldest (self, params->max_points);
-  cvcl_flow_pyramid_build (&self->after, self->batch, &self->reducer, &luma, params->levels);
+  /* Before the kernels, since a GPU loses time whenever it turns from transfers to them. */
   if (prepare (self, params))
-    submit_tracking (self, params);
+    upload_starts (self);
+  cvcl_flow_pyramid_build (&self->after, self->batch, &self->reducer, &luma, params->levels);
+  submit_tracking (self, params);
   if (!cvcl_batch_flush (self->batch, error)) {
     cvcl_flow_forget (self);
     return NULL;
