@@ -53,10 +53,9 @@ INLINE void
 add_products (Patch patch, float16 sums[][MAX_BLOCKS], __global const float **inputs, long k,
     __global const float16 *weights, long pitch)
 {
-  foreach (p, MAX_PIXELS)
-    foreach (b, MAX_BLOCKS)
-      if (p < patch.pixels && b < patch.blocks)
-        sums[p][b] += inputs[p][k] * weights[b * pitch];
+  foreach (p, patch.pixels)
+    foreach (b, patch.blocks)
+      sums[p][b] += inputs[p][k] * weights[b * pitch];
 }
 
 INLINE void
@@ -73,12 +72,11 @@ multiply_patches (Patch patch, Pixels *pixels, __global const CpuSums *layer,
     float16 sums[MAX_PIXELS][MAX_BLOCKS];
     long k = 0;
 
-    foreach (p, MAX_PIXELS)
-      foreach (b, MAX_BLOCKS)
-        if (p < patch.pixels && b < patch.blocks) {
-          inputs[p] = (__global const float *) (size_t) pixels->inputs[first + p];
-          sums[p][b] = weights[b * pitch];
-        }
+    foreach (p, patch.pixels)
+      foreach (b, patch.blocks) {
+        inputs[p] = (__global const float *) (size_t) pixels->inputs[first + p];
+        sums[p][b] = weights[b * pitch];
+      }
 #pragma nounroll
     for (; k + STEP <= depth; k += STEP) {
       fetch_early (ahead += ahead_step);
@@ -90,11 +88,10 @@ multiply_patches (Patch patch, Pixels *pixels, __global const CpuSums *layer,
       add_products (patch, sums, inputs, k, weights + 1 + k, pitch);
 
     float16 least = layer->least;
-    foreach (p, MAX_PIXELS)
-      foreach (b, MAX_BLOCKS)
-        if (p < patch.pixels && b < patch.blocks)
-          ((__global float16 *) (size_t) pixels->sums[first + p])[block + b] =
-              LARGER (least, sums[p][b]);
+    foreach (p, patch.pixels)
+      foreach (b, patch.blocks)
+        ((__global float16 *) (size_t) pixels->sums[first + p])[block + b] =
+            LARGER (least, sums[p][b]);
   }
   pixels->ahead = ahead;
 }

@@ -11,8 +11,14 @@
 #define APART static __attribute__ ((noinline))
 #endif
 
+/* Oclgrind cannot load what is left by inlining a function that returns a struct. */
+#ifdef __SPIR__
+#undef INLINE
+#define INLINE APART
+#endif
+
 /* A loop of a constant length, which must be unrolled for its values to stay in registers. */
-#define foreach(i, count) _Pragma ("unroll") for (int i = 0; i < (count); i++)
+#define foreach(i, count) _Pragma ("clang loop unroll(full)") for (int i = 0; i < (count); i++)
 
 /* Vectors at any element's address. */
 typedef float16 Loose __attribute__ ((aligned (4)));

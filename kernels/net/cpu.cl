@@ -354,6 +354,17 @@ pause (void)
 #endif
 }
 
+/* On x86 a plain read is atomic, and leaves the cache line shared. */
+INLINE uint
+peek (__global volatile uint *count)
+{
+#ifdef __x86_64__
+  return *count;
+#else
+  return atomic_or (count, 0);
+#endif
+}
+
 /* Workers take the tiles in order, each once those that it reads are done. That saves waking the
  * driver's threads for every small layer. A worker that has waited too long leaves, holding no
  * tile, and the one that it waited for goes on: so nothing depends on workers running at the same
@@ -371,10 +382,10 @@ __kernel GROUP_SIZE (1, 1) void net_cpu_chains (__global const CpuJob *jobs, uin
   progress += launch;
   tile.weights = weights;
   tile.own = work + get_global_id (0) * work_stride;
-  for (int waited = 0; waited < PATIENCE && (next = progress->begun) < n_tiles * n_items;) {
+  for (int waited = 0; waited < PATIENCE && (next = peek (&progress->begun)) < n_tiles * n_items;) {
     while (next >= (job->first_tile + job->n_tiles) * n_items)
       job++;
-    if (progress->done < job->n_awaited * n_items) {
+    if (peek (&progress->done) < job->n_awaited * n_items) {
       pause ();
       waited++;
     } else if (atomic_cmpxchg (&progress->begun, next, next + 1) == next) {

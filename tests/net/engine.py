@@ -30,10 +30,10 @@ class Refused(Exception):
 
 
 class Engine:
-    """One net-run process. `kernels` is a value for GST_CVCL_KERNELS, or "" for the device's own."""
+    """One net-run process, with some more environment variables."""
 
-    def __init__(self, kernels):
-        self.kernels = kernels
+    def __init__(self, **variables):
+        self.environment = {**os.environ, **variables}
         self.folder = tempfile.TemporaryDirectory()
         self.process = None
         self.names = []
@@ -54,8 +54,8 @@ class Engine:
         if not self.process:
             self.process = subprocess.Popen(
                 [os.environ.get("CVCL_NET_RUN", "build/tests/net/net-run")],
-                env={**os.environ, "GST_CVCL_KERNELS": self.kernels} if self.kernels else None,
-                stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
+                env=self.environment, encoding="utf-8",
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         print(*words, sep="\t", file=self.process.stdin, flush=True)
         status, *reply = self.process.stdout.readline().rstrip("\n").split("\t")
         if status == "error":
@@ -99,8 +99,9 @@ class Engine:
 def engines():
     """The device's own kernels, and the portable GPU ones unless they are the same.
     GST_CVCL_KERNELS chooses one shape."""
-    own, own_only = Engine(""), "GST_CVCL_KERNELS" in os.environ
-    found = [own] if (own.shape, own.ptx) == ("gpu", "0") or own_only else [own, Engine("gpu")]
+    found = [Engine()]
+    if "GST_CVCL_KERNELS" not in os.environ and (found[0].shape, found[0].ptx) != ("gpu", "0"):
+        found.append(Engine(GST_CVCL_KERNELS="gpu"))
     print(*(f"# {engine}" for engine in found), sep="\n")
     return found
 

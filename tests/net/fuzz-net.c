@@ -3,19 +3,73 @@
 #include <stdint.h>
 
 #include "net/cpu.h"
-#include "net/graph.h"
+#include "net/model.h"
 
 /* Larger plans are only slower. */
 #define MAX_PACKED_BYTES (64 << 20)
 
 int LLVMFuzzerInitialize (int *argc, char ***argv);
 int LLVMFuzzerTestOneInput (const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator (uint8_t *data, size_t size, size_t room, unsigned int seed);
+size_t LLVMFuzzerMutate (uint8_t *data, size_t size, size_t room);
 
 int
 LLVMFuzzerInitialize (int *argc, char ***argv)
 {
   g_log_set_always_fatal (G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
   return 0;
+}
+
+#define PICK(array, count) ((array)[g_rand_int_range (random, 0, (gint) (count))])
+
+/* Replaces one of a node's inputs or numbers, or one of a constant's. */
+static void
+change_graph (Onnx__GraphProto *graph, GRand *random)
+{
+  static const gint64 numbers[] = { 0, 1, -1, 2, -2, 3, 4, 5, 7, 16, 17, 33, 255, 65535, 65536,
+    1 << 28, G_MAXINT32, G_MININT32, (gint64) 1 << 32, G_MAXINT64, G_MININT64 };
+  gint64 number = PICK (numbers, G_N_ELEMENTS (numbers));
+  Onnx__NodeProto *node = PICK (graph->node, graph->n_node);
+  Onnx__NodeProto *other = PICK (graph->node, graph->n_node);
+  Onnx__TensorProto *tensor = PICK (graph->initializer, graph->n_initializer);
+  gint choice = g_rand_int_range (random, 0, 5);
+
+  if (choice == 0 && node->n_input && other->n_input) {
+    char **a = &PICK (node->input, node->n_input), **b = &PICK (other->input, other->n_input);
+    char *name = *a;
+
+    *a = *b;
+    *b = name;
+  } else if (choice == 1 && tensor->raw_data.len >= sizeof number) {
+    gsize at = g_rand_int_range (random, 0, (gint) (tensor->raw_data.len / sizeof number));
+
+    memcpy (tensor->raw_data.data + at * sizeof number, &number, sizeof number);
+  } else if (choice == 2 && tensor->n_dims) {
+    PICK (tensor->dims, tensor->n_dims) = number;
+  } else if (node->n_attribute) {
+    Onnx__AttributeProto *attribute = PICK (node->attribute, node->n_attribute);
+
+    *(attribute->n_ints ? &PICK (attribute->ints, attribute->n_ints) : &attribute->i) = number;
+  }
+}
+
+/* Most changes of bytes only break the encoding, so half of the changes are to the graph. */
+size_t
+LLVMFuzzerCustomMutator (uint8_t *data, size_t size, size_t room, unsigned int seed)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (seed);
+  Onnx__ModelProto *model = seed % 2 ? onnx__model_proto__unpack (NULL, size, data) : NULL;
+
+  if (model && model->graph && model->graph->n_node && model->graph->n_initializer) {
+    change_graph (model->graph, random);
+    if (onnx__model_proto__get_packed_size (model) <= room)
+      size = onnx__model_proto__pack (model, data);
+  } else {
+    size = LLVMFuzzerMutate (data, size, room);
+  }
+  if (model)
+    onnx__model_proto__free_unpacked (model, NULL);
+  return size;
 }
 
 static gboolean

@@ -3,8 +3,10 @@
 import os
 
 import numpy as np
+from onnx.helper import make_node
 
-from engine import THOROUGH, Cases, as_tensor, assert_close, assert_same, reference, variants
+from engine import (THOROUGH, Cases, as_tensor, assert_close, assert_same, make_model, reference,
+                    variants)
 from graphs import Graph
 
 SEEDS = range(*map(int, os.environ.get("CVCL_SEEDS", "0:400" if THOROUGH else "0:40").split(":")))
@@ -35,6 +37,19 @@ class Graphs(Cases):
             for engine, precision, tolerance in variants():
                 self.attempt(f"seed {seed}, {engine}, {precision}", compare, engine, precision,
                              tolerance, model, items, expected)
+
+    def test_fused_sigmoids_hold_over_the_whole_range(self):
+        sizes = np.float16([0, *np.geomspace(1e-4, 6e4, 511)])
+        x = np.float32([sizes, -sizes]).reshape(1, 16, 8, 8)
+        sigmoid = 0.5 + 0.5 * np.tanh(np.float64(x) / 2)
+        nodes = [make_node("Conv", ["x", "w"], ["sum"]), make_node("Sigmoid", ["sum"], ["sigmoid"]),
+                 make_node("Mul", ["sum", "sigmoid"], ["silu"])]
+        weights = {"w": np.eye(16, dtype=np.float32).reshape(16, 16, 1, 1)}
+        for engine, precision, tolerance in variants():
+            for name, expected in [("sigmoid", sigmoid), ("silu", x * sigmoid)]:
+                engine.open(make_model(nodes, weights, [name]), precision)
+                np.testing.assert_allclose(
+                    engine.run(x)[name], expected, rtol=tolerance / 10, atol=tolerance / 100)
 
     def test_the_first_seeds_hold_every_operator(self):
         used = {node.op_type for seed in range(40) for node in Graph(seed).model().graph.node}

@@ -3,8 +3,8 @@
 import numpy as np
 import onnx
 
-from engine import (THOROUGH, Cases, as_tensor, assert_close, assert_same, engines, model_path,
-                    reference, variants)
+from engine import (THOROUGH, Cases, Engine, as_tensor, assert_close, assert_same, engines,
+                    model_path, reference, variants)
 
 
 def picture(width, height, seed=0):
@@ -65,6 +65,17 @@ class Models(Cases):
             self.check_batch("yunet_n_dynamic", 640, 384)
             self.check_batch("yolox_nano", 416, 416)
             self.check_batch("yolo11_untrained", 320, 320, 1 / 255)
+
+    def test_the_number_of_cores_changes_no_bit(self):
+        """It does change the tiles. Workers that outnumber the real cores also give up waiting."""
+        if engines()[0].shape != "cpu":
+            self.skipTest("the device is no CPU")
+        one, many = (Engine(POCL_MAX_PTHREAD_COUNT=count) for count in ("1", "11"))
+        for name, image in [("yunet_n_dynamic", picture(640, 384)),
+                            ("yolox_nano", picture(416, 416))]:
+            one.open(model_path(name), "auto", 1)
+            many.open(model_path(name), "auto", 1)
+            assert_same(many.run(image), one.run(image))
 
     def test_a_new_size_compiles_nothing(self):
         path = model_path("yunet_n_dynamic")
