@@ -51,7 +51,7 @@ typedef struct {
   gint n_activated;
 } CvclNetLayer;
 
-#define CVCL_NET_MAX_LAYERS 8
+#define CVCL_NET_MAX_LAYERS 10
 
 typedef enum {
   CVCL_NET_CHAIN, /* `layers`, each feeding the next, from `input` to `output` */
