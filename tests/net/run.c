@@ -70,6 +70,7 @@ write_outputs (Runner *self, guint n_items, const gchar *path, GError **error)
   for (guint i = 0; i < cvcl_net_model_get_n_outputs (self->model); i++) {
     CvclNetOutput output = cvcl_net_get_output (self->net, i);
 
+    g_assert (output.mem);
     if (output.mem != fetched) {
       fetched = output.mem;
       values = g_realloc (values, output.mem->size);

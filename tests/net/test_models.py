@@ -3,8 +3,8 @@
 import numpy as np
 import onnx
 
-from engine import (THOROUGH, Cases, Engine, as_tensor, assert_close, assert_same, engines,
-                    model_path, reference, variants)
+from engine import (HALF_TOLERANCE, THOROUGH, Cases, Engine, as_tensor, assert_close, assert_same,
+                    engines, model_path, reference, variants)
 
 
 def picture(width, height, seed=0):
@@ -18,12 +18,13 @@ def picture(width, height, seed=0):
 
 
 class Models(Cases):
-    def check(self, name, width, height, scale=1, floats=False):
+    def check(self, name, width, height, scale=1, floats=False, half_tolerance=HALF_TOLERANCE):
         path, image = model_path(name), picture(width, height)
         tensor = as_tensor(image, scale)
         expected = reference(onnx.load(str(path)), tensor)
 
         def compare(engine, precision, tolerance):
+            tolerance = half_tolerance if tolerance == HALF_TOLERANCE else tolerance
             engine.open(path, precision, 0 if floats else scale)
             # Scores count against their range of 1, also where the picture holds nothing.
             error = assert_close(engine.run(tensor if floats else image), expected, tolerance, 1)
@@ -42,7 +43,8 @@ class Models(Cases):
         self.check("face_detection_yunet_2023mar", 160, 288)
 
     def test_yolox(self):
-        self.check("yolox_nano", 416, 416)
+        # Under onnxruntime too, rounding its weights alone to 16 bits costs 0.024.
+        self.check("yolox_nano", 416, 416, half_tolerance=5e-2)
 
     def test_yolo11(self):
         self.check("yolo11_untrained", 320, 320, scale=1 / 255)
