@@ -231,13 +231,20 @@ add_outline (const CvclPainter *painter, GstCvclMatches *matches, gdouble thickn
   return top;
 }
 
+static gboolean
+is_fitted (GstCvclMatches *matches)
+{
+  return gst_cvcl_matches_get_homography (matches, NULL) ||
+      gst_cvcl_matches_get_fundamental (matches, NULL);
+}
+
 /* Adds the pairs that agree with the fit, or those that do not. With no fit, all agree. */
 static void
 add_pairs (const CvclPainter *painter, GstCvclMatches *matches, gboolean agreeing)
 {
   guint n_pairs;
   const GstCvclPair *pairs = gst_cvcl_matches_get_pairs (matches, &n_pairs);
-  gboolean fitted = gst_cvcl_matches_get_homography (matches, NULL) != NULL;
+  gboolean fitted = is_fitted (matches);
   gboolean motion = gst_cvcl_matches_get_reference (matches) == NULL;
 
   for (guint i = 0; i < n_pairs; i++) {
@@ -261,7 +268,7 @@ cvcl_matches_are_visible (GstCvclMatches *matches)
   if (!gst_cvcl_matches_get_reference (matches) ||
       gst_cvcl_matches_get_model (matches) == GST_CVCL_MODEL_NONE)
     return n_pairs > 0;
-  return gst_cvcl_matches_get_homography (matches, NULL) != NULL;
+  return is_fitted (matches);
 }
 
 void

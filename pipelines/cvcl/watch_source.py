@@ -90,12 +90,19 @@ def set_up(source: Any, address: Address, camera: Camera) -> None:
     if address.scheme.startswith("rtsp"):
         source.set_property("latency", round(camera.latency * 1000))
         source.set_property("tcp-timeout", round(camera.timeout * 1e6))
-        source.connect("select-stream", lambda _, n, caps: "media=(string)video" in str(caps))
     if address.scheme == "rtsp":  # lost packets damage the picture
         Gst.util_set_object_arg(source, "protocols", "tcp")
     if address.scheme.startswith("http"):
         source.set_property("is-live", True)
         source.set_property("do-timestamp", True)
+
+
+def may_hold_video(_decoder: Any, _pad: Any, caps: Any) -> bool:
+    """Sound is received, since some servers stall otherwise, but it is not decoded."""
+    kind = caps.get_structure(0)
+    if kind.has_name("application/x-rtp"):
+        return bool(kind.get_string("media") == "video")
+    return not kind.get_name().startswith("audio/")
 
 
 def link(decoder: Any, pad: Any) -> None:
@@ -118,6 +125,7 @@ def connect(pipeline: Any, address: Address, camera: Camera) -> None:
     """Feeds the element named `arrived`."""
     decoder = make("uridecodebin", {"uri": address.uri})
     decoder.connect("source-setup", lambda _, source: set_up(source, address, camera))
+    decoder.connect("autoplug-continue", may_hold_video)
     decoder.connect("pad-added", link)
     pipeline.add(decoder)
     pipeline.set_auto_flush_bus(False)

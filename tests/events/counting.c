@@ -105,6 +105,16 @@ test_turning_back (void)
     g_assert_cmpuint (walk (rig, &x, (const gint[]){ 15, -15, 0 }[i % 3], 30, 0.9), ==, 1);
 }
 
+static void
+test_one_frame_a_second (void)
+{
+  g_autoptr (TestRig) rig = test_rig_new ("cvcltrack mode=count");
+  gint x = 20;
+
+  for (gint i = 0; i < 9; i++, rig->frames += 29)
+    g_assert_cmpuint (walk (rig, &x, 50, 1, 0.95), ==, i >= 2);
+}
+
 /* Someone who comes in where another has just gone out is not that person. */
 static void
 test_doorway (void)
@@ -236,6 +246,7 @@ main (int argc, char **argv)
   g_test_add_func ("/counting/weak-detections", test_weak_detections);
   g_test_add_func ("/counting/hidden", test_hidden);
   g_test_add_func ("/counting/turning-back", test_turning_back);
+  g_test_add_func ("/counting/one-frame-a-second", test_one_frame_a_second);
   g_test_add_func ("/counting/doorway", test_doorway);
   g_test_add_func ("/counting/skipped-frames", test_skipped_frames);
   g_test_add_func ("/counting/passing", test_passing);

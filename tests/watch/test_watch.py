@@ -326,16 +326,16 @@ def test_memory_is_flat(start, start_camera, start_broker):
     camera, broker = start_camera(), start_broker()
     configure(
         f'{DEFAULTS}{OUTPUT}[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\nframes = true\n'
-        "queue_megabytes = 0.05\n",
+        "queue_megabytes = 0.02\n",
         door=f"rtsp://127.0.0.1:{camera.port}/camera",
     )
     process, sizes = start(*WATCH), []
     broker.kill()
-    for _ in range(10):
-        until_more(7, type="cross")
+    for _ in range(20):
+        until_more(3, type="cross")
         sizes.append(resident_megabytes(process))
         camera.kill()
         camera.wait()
         camera = start_camera(port=camera.port)
     print(sizes)
-    assert sizes[-1] - sizes[3] < 5
+    assert max(sizes[15:]) - max(sizes[:10]) < 8

@@ -7,6 +7,7 @@
 #define LIMIT 9
 #define STRICT_LIMIT 7
 #define RECOVERY_LIMIT 12
+#define MOST_VAGUENESS 3
 
 /* Evidence is minus the logarithm of the chance that all of a track's detections are false. */
 #define ENOUGH_EVIDENCE 6.9 /* one in a thousand */
@@ -72,7 +73,17 @@ belongs (const CvclTrack *track, Group group)
   return group == CONFIRMED || track->misses > 0;
 }
 
-/* Enters the tracks of a group that are still free. A miss makes a track a little less likely. */
+/* A vague track is less likely at any one place, and so is one that was missed. A low frame rate
+ * makes all tracks vague, which must not keep them from being continued. */
+static gdouble
+handicap_of (const CvclTrack *track, CvclBox spread)
+{
+  gdouble vagueness = cvcl_kalman_vagueness (spread);
+
+  return track->misses > 0 ? vagueness + 1 : MIN (vagueness, MOST_VAGUENESS);
+}
+
+/* Enters the tracks of a group that are still free. */
 static void
 enter_tracks (Rounds *self, Group group, gdouble limit)
 {
@@ -82,7 +93,7 @@ enter_tracks (Rounds *self, Group group, gdouble limit)
 
     expected->label = !self->taken[t] && belongs (track, group) ? track->object.label : NULL;
     if (expected->label)
-      expected->limit = limit - cvcl_kalman_vagueness (expected->spread) - (track->misses > 0);
+      expected->limit = limit - handicap_of (track, expected->spread);
   }
 }
 
