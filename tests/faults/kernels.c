@@ -32,7 +32,6 @@ typedef struct {
 static const Tiny tiny[] = {
   { "/tiny/sift", "sift", "upscale=false contrast-threshold=0.01", { .width = 35, .height = 33 } },
   { "/tiny/flow", "flow", "levels=1 max-points=3", { .width = 35, .height = 33 } },
-  { "/tiny/detect", "detect", "size=32 threshold=0.1", { .width = 64, .height = 64 } },
   { "/tiny/icp", "icp-color", "max-iterations=3", { .width = 35, .height = 27 } },
   { "/tiny/icp-landmarks", "icp-color", "method=landmarks max-iterations=1",
       { .width = 19, .height = 17 } },
@@ -86,17 +85,6 @@ test_tables (void)
   g_setenv ("GST_CVCL_CASCADE", before, TRUE);
 }
 
-/* These models see no face, but have a decoder each. */
-static void
-test_layouts (gconstpointer subject)
-{
-  g_autofree gchar *yolo = g_strconcat (
-      "size=32 model=", g_getenv ("GST_CVCL_MODEL_PATH"), "/yolo11_untrained.onnx", NULL);
-
-  g_free (trial_fresh_record (subject, "size=32 model=yolox-nano", small));
-  g_free (trial_fresh_record (subject, yolo, small));
-}
-
 /* Few queries against many rows are searched in slices, whose lists are then merged. */
 static void
 test_slices (void)
@@ -120,7 +108,11 @@ test_integrated_limits (void)
   g_autofree gchar *idle = shim_idle_kernels ();
   ShimCounts counts = shim_counts ();
 
-  g_assert_cmpstr (idle, ==, "");
+  /* Real models of the other layouts are large, so tiny-networks.py launches their decoders. */
+  g_auto (GStrv) names = g_strsplit (idle, " ", -1);
+  for (gchar **name = names; *name; name++)
+    if (!g_str_has_prefix (*name, "neural_decode_yolo"))
+      g_error ("these kernels were never launched: %s", idle);
   g_test_message (
       "at most %zu items and %zu bytes a group", counts.largest_group, counts.most_local_memory);
   if (test_context ()->device.ptx) {
@@ -138,8 +130,6 @@ main (int argc, char **argv)
   subjects_add_test ("variants", SUBJECT_KERNELS, test_variants);
   g_test_add_func ("/variants/icp-pyramid", test_icp_pyramid);
   g_test_add_func ("/variants/tables", test_tables);
-  subjects_add_case (
-      "/variants/layouts", subject_named ("detect"), subject_named ("detect"), test_layouts);
   g_test_add_func ("/variants/crowd", test_crowd);
   g_test_add_func ("/variants/slices", test_slices);
   for (gsize i = 0; i < G_N_ELEMENTS (tiny); i++)

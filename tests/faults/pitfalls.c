@@ -52,7 +52,8 @@ test_nothing_to_find (const Subject *subject)
 
   g_autofree gchar *blank = trial_play (trial, (Clip){ .blank = TRUE });
   g_autofree gchar *again = trial_play (trial, USUAL_CLIP);
-  g_assert_null (strstr (blank, subject->finds));
+  /* Counts are reported whether or not anything is there. */
+  g_assert_true (!strstr (blank, subject->finds) || g_str_equal (subject->name, "events"));
   g_assert_nonnull (strstr (again, subject->finds));
   if (!(subject->traits & SUBJECT_REMEMBERS))
     trial_assert_record (g_steal_pointer (&again), trial_usual_record (subject));

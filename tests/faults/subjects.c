@@ -35,10 +35,12 @@ static const Subject subjects[] = {
       { "method=landmarks max-iterations=2 solver=svd estimate-scale=true" } },
   { "track", SUBJECT_REMEMBERS, "cvclfacedetect ! cvcltrack name=it", "\"predicted\":false",
       { "smoothing=0 max-age=0", "min-hits=3" } },
+  { "count", SUBJECT_REMEMBERS, "cvclfacedetect ! cvcltrack name=it mode=count min-hits=2 max-age=5", FACE,
+      { "min-hits=1 max-lost=0", "strong-confidence=0 max-age=1" } },
+  /* With a face's track open, cvcljsonenc would add a line for its end. */
   { "events", SUBJECT_REMEMBERS,
-      "cvclfacedetect ! cvcltrack ! cvclevents name=it anchor=centre "
-      "zones=porch:0,0,90,0,90,70,0,70",
-      "\"inside\":1", { "lines=gate:33,0,33,70", "labels=eye" } },
+      "cvclfacedetect ! cvcltrack ! cvclevents name=it labels=eye zones=a:0,0,999,0,0,999",
+      "\"counts\":{", { "lines=b:50,0,50,99 anchor=centre", "hysteresis=0" } },
   { "overlay", SUBJECT_DRAWS, "cvclfacedetect ! cvclharris ! cvcloverlay name=it", FACE,
       { "line-width=9 draw-labels=false" } },
   { "redact", SUBJECT_DRAWS, "cvclfacedetect ! cvclredact name=it", FACE,

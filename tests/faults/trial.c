@@ -37,7 +37,7 @@ note_pixels (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   return GST_PAD_PROBE_OK;
 }
 
-/* A tracker rightly does not hand out an id again after a flush. */
+/* Trackers of boxes and of points rightly do not hand out an id again after a flush. */
 static void
 record_line (Trial *trial, GstBuffer *buffer)
 {
@@ -47,9 +47,18 @@ record_line (Trial *trial, GstBuffer *buffer)
   gst_buffer_extract (buffer, 0, json, size);
   g_string_append_printf (trial->record, "%08x ", trial->checksum);
 
-  g_auto (GStrv) parts = g_strsplit (strstr (json, "\"width\""), "\"track\":", -1);
-  for (gchar **part = parts; *part; part++)
-    g_string_append (trial->record, *part + strspn (*part, "0123456789"));
+  for (const gchar *at = strstr (json, "\"width\""); *at;) {
+    gboolean point_ids = g_str_has_prefix (at, "\"ids\":[");
+
+    if (point_ids || g_str_has_prefix (at, "\"track\":")) {
+      const gchar *number = strchr (at, point_ids ? '[' : ':') + 1;
+
+      g_string_append_len (trial->record, at, number - at);
+      at = number + strspn (number, point_ids ? "0123456789," : "0123456789");
+    } else {
+      g_string_append_c (trial->record, *at++);
+    }
+  }
 }
 
 static GstPadProbeReturn

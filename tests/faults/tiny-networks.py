@@ -1,0 +1,79 @@
+"""Runs a tiny model of each layout through the neural detector, for Oclgrind."""
+
+import tempfile
+from pathlib import Path
+
+import gi
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+gi.require_version("Gst", "1.0")
+gi.require_version("GstCvcl", "1.0")
+gi.require_version("GstVideo", "1.0")
+from gi.repository import Gst, GstCvcl, GstVideo  # noqa: E402
+
+SIDE, STRIDES = 32, (8, 16, 32)
+RANDOM = np.random.default_rng(1)
+
+
+class Model:
+    def __init__(self):
+        self.nodes, self.constants = [], []
+
+    def add(self, operator, *inputs, name=None, **attributes):
+        names = []
+        for value in inputs:
+            names.append(value if isinstance(value, str) else f"c{len(self.constants)}")
+            if not isinstance(value, str):
+                self.constants.append(numpy_helper.from_array(value, names[-1]))
+        name = name or f"n{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [name], **attributes))
+        return name
+
+    def cells(self, stride, channels):
+        """1 x channels x cells, with every value near 0.75."""
+        pooled = self.add("MaxPool", "x", kernel_shape=[stride] * 2, strides=[stride] * 2)
+        weights = RANDOM.standard_normal((channels, 3, 1, 1), np.float32) / 10000
+        mixed = self.add("Conv", pooled, weights, np.full(channels, 0.75, np.float32))
+        return self.add("Reshape", mixed, np.int64([1, channels, -1]))
+
+    def rows(self, cells, name):
+        return self.add("Transpose", cells, perm=[0, 2, 1], name=name)
+
+    def save(self, path, outputs):
+        graph = helper.make_graph(
+            self.nodes, "tiny",
+            [helper.make_tensor_value_info("x", TensorProto.FLOAT, [1, 3, SIDE, SIDE])],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+            self.constants)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)])
+        path.write_bytes(model.SerializeToString())
+
+
+def yunet(model):
+    kinds = {"cls": 1, "obj": 1, "bbox": 4, "kps": 10}
+    return [model.rows(model.cells(s, n), f"{kind}_{s}") for kind, n in kinds.items()
+            for s in STRIDES]
+
+
+def yolox(model):
+    return [model.rows(model.add("Concat", *(model.cells(s, 7) for s in STRIDES), axis=2), "y")]
+
+
+def yolo(model):
+    cells = model.add("Concat", *(model.cells(s, 6) for s in STRIDES), axis=2)
+    return [model.add("Mul", cells, np.float32([20, 20, 20, 20, 1, 1]).reshape(1, 6, 1))]
+
+
+Gst.init(None)
+context = GstCvcl.Context.new(None)
+pixels = RANDOM.integers(0, 256, (27, 45, 3), np.uint8).tobytes()
+with tempfile.TemporaryDirectory() as folder:
+    for layout in (yunet, yolox, yolo):
+        model, path = Model(), Path(folder, layout.__name__ + ".onnx")
+        model.save(path, layout(model))
+        detector = GstCvcl.NeuralDetector(model=str(path), layout=layout.__name__)
+        detector.prepare(context)
+        found = detector.find_objects(pixels, GstVideo.VideoFormat.RGB, 45, 27, 135).get_objects()
+        assert found, layout.__name__
+        print("ok", layout.__name__)
