@@ -36,7 +36,11 @@ def onnxruntime_peer(path, tensor):
     """Each peer gives its name, its device, a function to time, and its outputs."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = CORES
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    model = onnx.load(path)
+    for dim, size in zip(model.graph.input[0].type.tensor_type.shape.dim, tensor.shape):
+        dim.dim_value = size
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"])
     binding = session.io_binding()
     binding.bind_cpu_input(session.get_inputs()[0].name, tensor)
     for output in session.get_outputs():
@@ -72,7 +76,7 @@ def openvino_peer(path, tensor):
 
 
 def torch_operators(torch):
-    """Each takes a node's attributes and inputs. Integers stay lists, which compile to constants."""
+    """Each takes a node's attributes and inputs. Integers stay lists, and so constants."""
     functional = torch.nn.functional
 
     def cut(_, x, starts, ends, axes, steps):
@@ -91,7 +95,8 @@ def torch_operators(torch):
         "Sigmoid": lambda a, x: x.sigmoid(),
         "Add": lambda a, x, y: x + y,
         "Mul": lambda a, x, y: x * y,
-        "Concat": lambda a, *xs: sum(xs, []) if isinstance(xs[0], list) else torch.cat(xs, a["axis"]),
+        "Concat": lambda a, *xs: (
+            sum(xs, []) if isinstance(xs[0], list) else torch.cat(xs, a["axis"])),
         "Slice": cut,
         "Transpose": lambda a, x: x.permute(a["perm"]),
         "Reshape": lambda a, x, shape: x.reshape(shape),

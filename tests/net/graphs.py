@@ -217,7 +217,8 @@ class Graph:
 
     def model(self):
         """Values in the middle are sometimes read again or are outputs, which forbids fusing."""
-        blocks = [self.pairs] * 4 + [self.bottleneck, self.pointwise, self.depthwise, self.dense] * 2
+        blocks = [self.pairs] * 4
+        blocks += [self.bottleneck, self.pointwise, self.depthwise, self.dense] * 2
         blocks += [self.unusual_conv, self.normalised, self.activation, self.pool, self.resize,
                    self.arithmetic, self.concat, self.concat, self.split, self.slice, self.focus,
                    self.excite, self.transpose, self.attention]

@@ -25,6 +25,10 @@ def single(operator, *constants, opset=13, **attributes):
     return make_model([make_node(operator, ["x", *named], ["y"], **attributes)], named, opset=opset)
 
 
+def resize(*scales, **attributes):
+    return single("Resize", np.float32([]), np.float32([1, 1, *scales]), **attributes)
+
+
 def processor_seconds(process):
     fields = Path(f"/proc/{process.pid}/stat").read_text().rsplit(")")[-1].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -69,7 +73,7 @@ class Files(Cases):
         self.refuses(single("Erf"), "Erf")
         self.refuses(single("Relu", domain="com.example"), "com.example")
         self.refuses(single("Relu", opset=99), "99")
-        self.refuses(single("Resize", np.float32([]), np.float32([1, 1, 2, 2]), mode="cubic"), "cubic")
+        self.refuses(resize(2, 2, mode="cubic"), "cubic")
 
     def test_quantised(self):
         scale, zero = np.float32(0.1), np.int8(0)
@@ -102,7 +106,7 @@ class Files(Cases):
             single("Reshape", [5, -1]), single("Reshape", [-1, -1]), single("Softmax", axis=-5),
             single("Transpose", perm=[0, 1, 1, 2]), single("Split", [4], axis=1),
             single("Slice", [0], [1], [1], [0]), single("MaxPool", kernel_shape=[0, 0]),
-            single("Resize", np.float32([]), np.float32([1, 1, np.nan, -2])),
+            resize(np.nan, -2),
             single("BatchNormalization", *[np.ones(2, np.float32)] * 4),
         ]:
             self.refuses(model, model.graph.node[0].op_type)
@@ -125,7 +129,7 @@ class Files(Cases):
         self.refuses(large, "limit|at most")
         chain = [make_node("Relu", [f"v{i}" if i else "x"], [f"v{i + 1}"]) for i in range(30000)]
         self.refuses(make_model(chain, {}, ["v30000"]), "nodes")
-        self.refuses(single("Resize", np.float32([]), np.float32([1, 1, 5e3, 5e3])), "limit|at most")
+        self.refuses(resize(5000, 5000), "limit|at most")
         self.refuses(conv(), "limit|at most", shape=(1, 3, 2 ** 20, 2 ** 20))
 
     def test_constants_that_explode(self):
