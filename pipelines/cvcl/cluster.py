@@ -1,7 +1,6 @@
 """A folder's jobs on a Dask cluster: one started here for the purpose, or one that is running."""
 
 import contextlib
-import dataclasses
 import functools
 import importlib
 import logging
@@ -9,6 +8,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
+from pathlib import Path
 from typing import Any
 
 from . import batch
@@ -37,9 +37,12 @@ LOCAL_SETTINGS = {
 one_at_a_time = threading.Lock()
 
 
-def attempt(job: Job, work: Work) -> Outcome:
-    """Runs on a worker, which may have been started with several threads."""
-    with one_at_a_time:
+def attempt(job: Job, work: Work, folder: Path) -> Outcome:
+    """Runs on a worker, which may have been started elsewhere and with several threads.
+
+    Relative paths stay as they are, because results name their source by them."""
+    relative = not (job.source.is_absolute() and job.output.is_absolute())
+    with one_at_a_time, contextlib.chdir(folder) if relative else contextlib.nullcontext():
         return batch.attempt(work, job)
 
 
@@ -79,19 +82,18 @@ def join(address: str) -> Iterator[Any]:
 
 def gather(client: Any, work: Work, jobs: Sequence[Job]) -> Iterator[tuple[Job, Outcome | None]]:
     """Yields jobs as they end; with None, those under which workers kept dying."""
-    absolute = [Job(job.source.absolute(), job.output.absolute()) for job in jobs]
-    waiting = dict(zip(client.map(attempt, absolute, work=work, pure=False), jobs))
+    waiting = dict(zip(client.map(attempt, jobs, work=work, folder=Path.cwd(), pure=False), jobs))
     for future in distributed.as_completed(waiting, loop=client.loop):
         job = waiting.pop(future)
         try:
-            outcome = dataclasses.replace(future.result(), job=job)
+            outcome = future.result()
         except distributed.KilledWorker:
             outcome = None
         except CancelledError:
             raise Error("The Dask scheduler has gone. Run the command again to go on.") from None
         except Exception as error:
-            outcome = Outcome(job, f"The worker could not start on it ({error!r}). Install the "
-                                   "same cvcl on every worker.")
+            outcome = Outcome(job, f"The worker could not start on it ({error!r}). Every worker "
+                                   "needs the same cvcl, and the folders at the same paths.")
         yield job, outcome
 
 

@@ -59,6 +59,36 @@ works (const gchar *uploader)
   return factory && !error;
 }
 
+static guint
+count_descriptors (void)
+{
+  g_autoptr (GDir) descriptors = g_dir_open ("/proc/self/fd", 0, NULL);
+  guint count = 0;
+
+  while (g_dir_read_name (descriptors))
+    count++;
+  return count;
+}
+
+/* A descriptor of exported memory would keep that memory too. */
+static void
+check_restarts_leak_nothing (const MemoryKind *kind)
+{
+  g_autoptr (TestRig) uploader = NULL;
+  g_autoptr (GstSample) frame = memory_test_frame (kind, 0);
+  g_autoptr (GstSample) uploaded = memory_upload (kind, frame, &uploader);
+  guint before = 0;
+
+  for (guint run = 0; run < 4; run++) {
+    TestRig *rig = test_rig_new ("cvclharris");
+
+    gst_buffer_unref (test_rig_push (rig, uploaded, NULL));
+    test_rig_free (rig);
+    before = run == 0 ? count_descriptors () : before;
+  }
+  g_assert_cmpuint (count_descriptors (), <=, before);
+}
+
 static void
 test_kind (gconstpointer data)
 {
@@ -71,6 +101,8 @@ test_kind (gconstpointer data)
   check_results (kind);
   check_pixels (kind);
   check_painting (kind);
+  if (kind->stays_on_device)
+    check_restarts_leak_nothing (kind);
 }
 
 static gchar *

@@ -17,3 +17,4 @@ c_tests += {
   'cuda-stand-in': {'sources': files('cuda-stand-in.c', 'memory-checks.c') + [stand_ins_built]},
   'uploads': {'sources': files('uploads.c')},
 }
+python_tests += {'cluster': files('test_cluster.py')}
