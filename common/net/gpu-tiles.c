@@ -5,6 +5,7 @@
  * be sliced by channels, from its last dense layer on. */
 #include "net/gpu.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Up to this many pixels, a map costs time by its levels more than by its work. */
@@ -17,7 +18,8 @@
 /* Every slice reads all the weights before the chain's last dense layer. */
 #define MAX_UNSLICED_WEIGHTS 40000
 
-#define STAGE_CYCLES 200
+#define STAGE_CYCLES 150
+#define WEIGHT_CYCLES 4
 /* A tile on its own takes this many times its share of a busy compute unit's time. */
 #define LONE_SLOWNESS 1.0
 
@@ -26,7 +28,8 @@ typedef struct {
   CvclNetWindow x, y;
   CvclNetExtent map; /* that it leaves */
   gint layer; /* or -1 */
-  gfloat fill;
+  gfloat least;
+  gboolean activates, clears;
   const CvclNetTensor *tensor;
   gboolean sliced;
 
@@ -76,6 +79,19 @@ cvcl_net_gpu_stage_kind (const CvclNetGpu *gpu, const CvclNetLayer *layer)
                                        : CVCL_TILE_POOL;
 }
 
+gint
+cvcl_net_gpu_pad_taps (const CvclNetGpu *gpu, gint n_taps)
+{
+  return !gpu->mma ? n_taps : n_taps > 8 ? GST_ROUND_UP_8 (n_taps) : GST_ROUND_UP_2 (n_taps);
+}
+
+static gboolean
+uses_mma (const Tiler *self, const Stage *stage)
+{
+  return self->gpu->mma &&
+      (stage->kind == CVCL_TILE_DENSE || stage->kind == CVCL_TILE_DEPTHWISE_MMA);
+}
+
 static gboolean
 has_window (const Stage *stage)
 {
@@ -93,8 +109,39 @@ add_stage (Tiler *self, CvclTileKind kind, CvclNetExtent map, gint layer)
 {
   Stage *stage = &self->stages[self->n_stages++];
 
-  *stage = (Stage){ kind, point, point, map, layer, .tensor = NULL };
+  *stage = (Stage){ kind, point, point, map, layer, .least = -INFINITY };
   return stage;
+}
+
+static void
+add_activation (Tiler *self, Stage *stage)
+{
+  const CvclNetLayer *layer = &self->chain->layers[stage->layer];
+  CvclNetActivation f = layer->activation;
+  gboolean everywhere = layer->n_activated == layer->out.channels;
+
+  if (!uses_mma (self, stage) || (everywhere && f.function == CVCL_NET_SILU))
+    stage->activates = TRUE;
+  else if (everywhere && f.function == CVCL_NET_CLAMP && f.b >= FLT_MAX)
+    stage->least = f.a;
+  else
+    add_stage (self, CVCL_TILE_ACTIVATE, layer->out, stage->layer)->activates = TRUE;
+}
+
+/* Makes the tile so far hold `value` outside its map. */
+static void
+add_padding (Tiler *self, gfloat value)
+{
+  Stage *last = &self->stages[self->n_stages - 1];
+
+  /* A load has written zeros already, and the tensor cores' stages can. */
+  if (value == 0 && (self->n_stages == 1 || uses_mma (self, last))) {
+    last->clears = TRUE;
+    return;
+  }
+  last = add_stage (self, CVCL_TILE_EDGE, last->map, -1);
+  last->least = value;
+  last->clears = TRUE;
 }
 
 static void
@@ -106,9 +153,8 @@ add_layer (Tiler *self, gint index)
       reach (layer->x, layer->out.width) > layer->in.width ||
       reach (layer->y, layer->out.height) > layer->in.height;
 
-  /* A load has already written zeros. */
-  if (padded && (pools || self->n_stages > 1))
-    add_stage (self, CVCL_TILE_EDGE, layer->in, -1)->fill = pools ? -INFINITY : 0;
+  if (padded)
+    add_padding (self, pools ? -INFINITY : 0);
 
   gboolean by_rows = pools && layer->x.size > 3;
   if (by_rows)
@@ -121,6 +167,8 @@ add_layer (Tiler *self, gint index)
     stage->x = cvcl_net_gpu_pair_window (layer->x);
   if (layer->kind == CVCL_NET_ADD)
     stage->tensor = &layer->operand;
+  if (layer->n_activated)
+    add_activation (self, stage);
 }
 
 static gboolean
@@ -129,6 +177,9 @@ list_stages (Tiler *self, const CvclNetGpu *gpu, const CvclNetStep *chain)
   const CvclNetLayer *first = chain->layers;
   gboolean repeats = first->kind == CVCL_NET_REPEAT;
 
+  if (repeats &&
+      (first->x.stride & (first->x.stride - 1) || first->y.stride & (first->y.stride - 1)))
+    return FALSE;
   self->gpu = gpu;
   self->chain = chain;
   self->n_stages = 0;
@@ -158,8 +209,8 @@ size_tiles (Tiler *self, Cut cut)
   gint64 back_x = 0, back_y = 0;
 
   for (Stage *stage = self->stages + self->n_stages; stage-- > self->stages;) {
-    if (width * height > self->gpu->tile_chunks || MAX (step_x, step_y) > 65536 ||
-        MAX (back_x, back_y) > 65536)
+    if (width * height > self->gpu->tile_chunks || width > CVCL_TILE_MAX_DIVISOR ||
+        MAX (step_x, step_y) > G_MAXUINT16 || MAX (back_x, back_y) > G_MAXUINT16)
       return FALSE;
     stage->width = width;
     stage->height = height;
@@ -199,11 +250,11 @@ lay_out (Tiler *self, Cut cut)
      */
     stage->pitch = (stage->chunks + (dense && self->gpu->mma ? stage->chunks % 2 : 0)) | 1;
     gint64 size = stage->width * stage->height * stage->pitch;
-    if (held + size > self->gpu->tile_chunks)
+    if (held + size > self->gpu->tile_chunks || stage->chunks > CVCL_TILE_MAX_DIVISOR)
       return FALSE;
     stage->to = first || stage[-1].to ? 0 : self->gpu->tile_chunks - size;
     stage->n_taps = first ? 0 : stage->x.size * stage->y.size * (dense ? stage[-1].chunks : 1);
-    all_taps += GST_ROUND_UP_2 (stage->n_taps);
+    all_taps += dense ? cvcl_net_gpu_pad_taps (self->gpu, stage->n_taps) : stage->n_taps;
     held = size;
   }
   return all_taps <= CVCL_TILE_MAX_TAPS;
@@ -269,14 +320,15 @@ tile_cost (const Tiler *self)
 
   for (const Stage *stage = self->stages; stage < self->stages + self->n_stages; stage++) {
     gint pixels = (gint) (stage->width * stage->height);
-    gdouble rounds = CVCL_DIV_UP (pixels, 32) * stage->chunks, taps = stage->n_taps;
+    gdouble chunks = stage->chunks, taps = stage->n_taps;
 
     cost += STAGE_CYCLES;
-    if (stage->kind == CVCL_TILE_DENSE)
-      cost += self->gpu->mma ? rounds * (12 + 3.5 * taps) + 4 * taps * stage->chunks
-                             : rounds * (12 + 24 * taps);
-    else if (stage->kind == CVCL_TILE_DEPTHWISE_MMA)
-      cost += rounds * 45;
+    if (stage->kind == CVCL_TILE_DENSE && self->gpu->mma)
+      cost += chunks * (CVCL_DIV_UP (pixels, 16) * (4 + 1.5 * taps) + WEIGHT_CYCLES * taps);
+    else if (stage->kind == CVCL_TILE_DENSE)
+      cost += chunks * CVCL_DIV_UP (pixels, 32) * (12 + 24 * taps);
+    else if (stage->kind == CVCL_TILE_DEPTHWISE_MMA) /* banks clash where 8 pixels span two rows */
+      cost += chunks * CVCL_DIV_UP (pixels, 32) * (stage->width % 8 ? 60 : 40);
     else if (stage->kind != CVCL_TILE_EDGE)
       cost += CVCL_DIV_UP (pixels * stage->chunks, 32) * (12 + 5 * taps);
   }
@@ -324,7 +376,7 @@ choose_cut (Tiler *self, guint n_items)
 static guint
 divider (gint64 divisor)
 {
-  return (1u << 31) / (guint) divisor + 1;
+  return (1u << CVCL_TILE_DIVISION_BITS) / (guint) divisor + 1;
 }
 
 static void
@@ -345,8 +397,7 @@ describe_tensor (const CvclNetTensor *tensor, CvclTileStage *to)
       (tensor->offset | tensor->dims[1] | strides[2] | strides[3]) % 8 == 0;
 }
 
-/* Returns the taps used, which are even: the one added reads the window's start, times zero. */
-static gint
+static void
 describe_window (const Tiler *self, const Stage *stage, CvclTileStage *to, guint16 *taps)
 {
   const Stage *before = stage - 1;
@@ -356,35 +407,52 @@ describe_window (const Tiler *self, const Stage *stage, CvclTileStage *to, guint
 
   to->from = before->to;
   to->from_x = stage->x.stride * before->pitch;
-  to->from_y = stage->y.stride * row;
-  to->n_taps = stage->n_taps;
+  to->from_skip = stage->y.stride * row - to->width * to->from_x;
+  to->n_taps = dense ? cvcl_net_gpu_pad_taps (self->gpu, stage->n_taps) : stage->n_taps;
   while (units << to->sharing < CVCL_TILE_WARPS)
     to->sharing++;
   for (gint i = 0; i < stage->n_taps; i++)
     taps[i] = i / depth / stage->x.size * stage->y.dilation * row +
         i / depth % stage->x.size * stage->x.dilation * before->pitch + i % depth;
-  return GST_ROUND_UP_2 (stage->n_taps);
 }
 
 static CvclTileStage
 describe_stage (const Tiler *self, const Stage *stage, const CvclNetRecords *records)
 {
   const CvclNetLayer *layer = stage->layer < 0 ? NULL : &self->chain->layers[stage->layer];
-  gboolean repeats = layer && layer->kind == CVCL_NET_REPEAT;
-  CvclTileStage to = { stage->kind, stage->chunks, stage->to, stage->pitch, stage->width,
-    stage->width * stage->height, divider (stage->width), divider (stage->chunks), stage->step_x,
-    stage->step_y, stage->back_x, stage->back_y, stage->map.width, stage->map.height,
-    stage->sliced ? stage->chunks : 0, stage->fill, .n_activated = stage->map.channels,
-    .channels = stage->map.channels, .by_repeat_x = divider (repeats ? layer->x.stride : 1),
-    .by_repeat_y = divider (repeats ? layer->y.stride : 1) };
+  CvclTileStage to = { .kind = stage->kind,
+    .chunks = stage->chunks,
+    .to = stage->to,
+    .pitch = stage->pitch,
+    .width = stage->width,
+    .pixels = stage->width * stage->height,
+    .by_width = divider (stage->width),
+    .by_chunks = divider (stage->chunks),
+    .left = -stage->back_x,
+    .top = -stage->back_y,
+    .map_width = stage->map.width,
+    .map_height = stage->map.height,
+    .clears = stage->clears,
+    .least = cvcl_net_to_half (stage->least) * 0x10001u,
+    .n_activated = stage->map.channels,
+    .channels = stage->map.channels,
+    .step_chunks = stage->sliced ? stage->chunks : 0,
+    .step_x = stage->step_x,
+    .step_y = stage->step_y };
 
+  if (!self->gpu->halves)
+    memcpy (&to.least, &stage->least, sizeof to.least);
   if (stage->tensor)
     describe_tensor (stage->tensor, &to);
-  if (layer) {
+  if (layer && layer->kind == CVCL_NET_REPEAT) {
+    to.repeat_x = g_bit_nth_lsf (layer->x.stride, -1);
+    to.repeat_y = g_bit_nth_lsf (layer->y.stride, -1);
+  }
+  if (layer && has_window (stage)) {
     to.weights = records[stage->layer].start;
     to.record = records[stage->layer].length;
   }
-  if (layer && layer->n_activated) {
+  if (layer && stage->activates) {
     to.activation = layer->activation;
     to.n_activated = layer->n_activated;
   }
@@ -411,6 +479,7 @@ cvcl_net_gpu_make_job (const CvclNetGpu *gpu, const CvclNetStep *chain,
     job->stages[i] = describe_stage (&self, &self.stages[i], records);
     job->stages[i].first_tap = n_taps;
     if (has_window (&self.stages[i]))
-      n_taps += describe_window (&self, &self.stages[i], &job->stages[i], job->taps + n_taps);
+      describe_window (&self, &self.stages[i], &job->stages[i], job->taps + n_taps);
+    n_taps += job->stages[i].n_taps;
   }
 }

@@ -98,6 +98,8 @@ cvcl_net_gpu_pack_weights (
   if (self.pairs)
     self.x = cvcl_net_gpu_pair_window (layer->x);
   self.n_taps = layer->y.size * self.x.size * self.in_chunks;
+  if (dense)
+    self.n_taps = cvcl_net_gpu_pad_taps (gpu, self.n_taps);
   for (gint first = 0; layer->weights && first < layer->out.channels;
        first += dense && gpu->mma ? 16 : 8) {
     if (dense && gpu->mma)

@@ -3,9 +3,6 @@
 
 extern const char cvcl_source_net_gpu[];
 
-/* A work-group fetches its job in one go. */
-G_STATIC_ASSERT (sizeof (CvclTileJob) <= 16 * CVCL_TILE_GROUP);
-
 /* Tiles are chosen for each of these numbers of items, and serve up to the next. */
 static const guint crowds[] = { 1, 3, 12 };
 

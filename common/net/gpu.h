@@ -22,6 +22,8 @@ gboolean cvcl_net_gpu_reads_pairs (const CvclNetStep *chain);
 CvclNetWindow cvcl_net_gpu_pair_window (CvclNetWindow x);
 
 CvclTileKind cvcl_net_gpu_stage_kind (const CvclNetGpu *gpu, const CvclNetLayer *layer);
+/* Of a dense layer. The taps added read the window's start, times zero. */
+gint cvcl_net_gpu_pad_taps (const CvclNetGpu *gpu, gint n_taps);
 
 gboolean cvcl_net_gpu_takes (const CvclNetGpu *gpu, const CvclNetStep *chain);
 

@@ -12,8 +12,8 @@
 INLINE int
 element_of (const CvclTileStage *s, int2 at, int chunk)
 {
-  return s->offset + quotient (at.x, s->by_repeat_x) * s->stride_x +
-      quotient (at.y, s->by_repeat_y) * s->stride_y + 8 * chunk * s->stride_c;
+  return s->offset + (at.x >> s->repeat_x) * s->stride_x + (at.y >> s->repeat_y) * s->stride_y +
+      8 * chunk * s->stride_c;
 }
 
 INLINE Chunk
@@ -69,13 +69,13 @@ gather_chunk (
 #if CVCL_NET_MMA
 /* All of a work-item's copies are in flight at once. */
 INLINE void
-copy_in (CvclTileStage s, Place place, const __global uint *memory, __local Chunk *tile)
+copy_in (CvclTileStage s, const __global uint *memory, __local Chunk *tile)
 {
   FOR_EACH_CHUNK (s, pixel, chunk)
   {
-    int2 at = in_map (&s, place, pixel);
+    int2 at = in_map (&s, pixel);
     bool inside = is_inside (&s, at);
-    int element = inside ? element_of (&s, at, place.slice * s.slice_chunks + chunk) : 0;
+    uint element = inside ? element_of (&s, at, s.first_chunk + chunk) : 0;
 
     __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
                      :
@@ -86,30 +86,27 @@ copy_in (CvclTileStage s, Place place, const __global uint *memory, __local Chun
 }
 #endif
 
-/* Loads the tile, with zeros outside the map, or adds to it. */
+/* Loads the tile, with zeros outside the map, or adds to it, or only activates it. */
 INLINE void
-load (CvclTileStage s, Place place, const __global uint *memory, float scale, __local Chunk *tile)
+load (CvclTileStage s, const __global uint *memory, float scale, __local Chunk *tile)
 {
   FOR_EACH_CHUNK (s, pixel, chunk)
   {
     __local Chunk *to = tile + s.to + pixel * s.pitch + chunk;
-    int2 at = in_map (&s, place, pixel);
-    int own = place.slice * s.slice_chunks + chunk, element = element_of (&s, at, own);
+    int2 at = in_map (&s, pixel);
+    int own = s.first_chunk + chunk, element = element_of (&s, at, own);
     float8 v = 0;
 
-    if (is_inside (&s, at))
+    if (s.kind != CVCL_TILE_ACTIVATE && is_inside (&s, at))
       v = s.in_chunks && s.type == CHUNK_TYPE ? unpack (read_chunk (memory, element))
                                               : gather_chunk (&s, memory, element, own, scale);
-    if (s.kind == CVCL_TILE_ADD)
-      v = finish (&s, v + unpack (*to), 8 * own, IN_ORDER);
-    *to = pack (v);
+    *to = s.kind == CVCL_TILE_LOAD ? pack (v) : finish (&s, v + unpack (*to), own);
   }
 }
 
 /* The map's width counts pixels, and all else pairs. */
 INLINE void
-load_pairs (
-    CvclTileStage s, Place place, const __global uint *memory, float scale, __local Chunk *tile)
+load_pairs (CvclTileStage s, const __global uint *memory, float scale, __local Chunk *tile)
 {
   enum {
     AT_ONCE = 4
@@ -121,8 +118,8 @@ load_pairs (
 #pragma unroll
     for (int i = 0; i < AT_ONCE; i++) {
       int pixel = first + i * CVCL_TILE_GROUP;
-      int2 at = in_map (&s, place, pixel) * (int2) (2, 1);
-      const __global uint *from = memory + (s.offset + at.y * s.stride_y) / 4u + at.x;
+      int2 at = in_map (&s, pixel) * (int2) (2, 1);
+      const __global uint *from = memory + ((s.offset + at.y * s.stride_y) / 4u + at.x);
       bool inside = pixel < s.pixels && is_inside (&s, at);
 
       pairs[i] = (uint2) (inside ? from[0] : 0, inside && at.x + 1 < s.map_width ? from[1] : 0);
@@ -136,12 +133,12 @@ load_pairs (
 }
 
 INLINE void
-store (CvclTileStage s, Place place, __global uint *memory, const __local Chunk *tile)
+store (CvclTileStage s, __global uint *memory, const __local Chunk *tile)
 {
   FOR_EACH_CHUNK (s, pixel, chunk)
   {
-    int2 at = in_map (&s, place, pixel);
-    int own = place.slice * s.slice_chunks + chunk;
+    int2 at = in_map (&s, pixel);
+    int own = s.first_chunk + chunk;
     uint element = s.offset + at.x * s.stride_x + at.y * s.stride_y + 8 * own;
     Chunk value = tile[s.to + pixel * s.pitch + chunk];
 
@@ -156,12 +153,13 @@ store (CvclTileStage s, Place place, __global uint *memory, const __local Chunk 
 
 /* For a tensor whose chunks are not whole or not aligned: a work-item takes one channel. */
 INLINE void
-store_singly (CvclTileStage s, Place place, __global uint *memory, const __local Chunk *tile)
+store_singly (CvclTileStage s, __global uint *memory, const __local Chunk *tile)
 {
+#pragma unroll 1
   for (int i = own_id (); i < 8 * s.pixels * s.chunks; i += CVCL_TILE_GROUP) {
     int pixel = quotient (i >> 3, s.by_chunks), channel = i - 8 * pixel * s.chunks;
-    int2 at = in_map (&s, place, pixel);
-    int own = 8 * place.slice * s.slice_chunks + channel;
+    int2 at = in_map (&s, pixel);
+    int own = 8 * s.first_chunk + channel;
     int element = s.offset + at.x * s.stride_x + at.y * s.stride_y + own;
     const __local Chunk *from = tile + s.to + pixel * s.pitch;
 
@@ -179,12 +177,14 @@ store_singly (CvclTileStage s, Place place, __global uint *memory, const __local
 }
 
 INLINE void
-fill_edge (CvclTileStage s, Place place, __local Chunk *tile)
+fill_edge (CvclTileStage s, __local Chunk *tile)
 {
-  if (is_inside (&s, in_map (&s, place, 0)) && is_inside (&s, in_map (&s, place, s.pixels - 1)))
+  if (!s.clears)
     return;
+#pragma unroll 1
   for (int pixel = own_id (); pixel < s.pixels; pixel += CVCL_TILE_GROUP)
-    if (!is_inside (&s, in_map (&s, place, pixel)))
+    if (!is_inside (&s, in_map (&s, pixel)))
+#pragma unroll 1
       for (int chunk = 0; chunk < s.chunks; chunk++)
-        tile[s.to + pixel * s.pitch + chunk] = pack (s.fill);
+        tile[s.to + pixel * s.pitch + chunk] = CHUNK_OF_WORDS (s.least);
 }

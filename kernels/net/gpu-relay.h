@@ -28,23 +28,25 @@ report_tile (const __local CvclTileJob *job, __global uint *counters)
   if (!job->last_tiles)
     __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(own) : "memory");
   else if (atomic_inc (own) == job->last_tiles - 1)
+#pragma unroll 1
     for (int level = 0; level <= job->level; level++)
       counters[level * CVCL_TILE_COUNTER_WORDS] = 0;
 }
 
-/* The time spent waiting brings the tile's weights into the cache. */
+/* The time spent waiting brings the tile's weights into the cache. Two warps have other work. */
 INLINE void
-warm_weights (
-    const __local CvclTileJob *job, int slice, const __global uint4 *weights, __local Chunk *tile)
+warm_weights (const __local CvclTileJob *job, int slice, int id, const __global uint4 *weights,
+    __local Chunk *tile)
 {
   uint any = 0;
 
   for (const __local CvclTileStage *s = job->stages; s < job->stages + job->n_stages; s++) {
     int paired = CVCL_NET_MMA && s->kind == CVCL_TILE_DENSE;
     int length = ((s->chunks + paired) >> paired) * s->record;
-    const __global uint4 *first = weights + s->weights + (s->slice_chunks ? slice * length : 0);
+    const __global uint4 *first = weights + s->weights + (s->step_chunks ? slice * length : 0);
 
-    for (int i = 2 * (own_id () - 32); i < length; i += 2 * (CVCL_TILE_GROUP - 32))
+#pragma unroll 4
+    for (int i = 2 * id; i < length; i += 2 * (CVCL_TILE_GROUP - 64))
       any ^= first[i].x;
   }
   /* The tile is still free, and a load that nothing uses would be dropped. */

@@ -3,11 +3,6 @@
 #include "kernels/net/activation.h"
 #include "kernels/net/gpu-types.h"
 
-/* What this work-group does. */
-typedef struct {
-  int column, row, slice, item;
-} Place;
-
 /* NVIDIA's compiler must not see that this is constant, or it works out what every kind of stage
  * derives from it before the first one, and runs out of registers. */
 INLINE int
@@ -26,9 +21,11 @@ own_id (void)
 #if CVCL_NET_HALVES
 typedef uint4 Chunk;
 #define CHUNK_TYPE CVCL_NET_HALF
+#define CHUNK_OF_WORDS(word) ((Chunk) (word))
 #else
 typedef float8 Chunk;
 #define CHUNK_TYPE CVCL_NET_FLOAT
+#define CHUNK_OF_WORDS(word) ((Chunk) as_float (word))
 #endif
 
 #if CVCL_NET_MMA
@@ -80,26 +77,38 @@ unpack (Chunk c)
 #endif
 }
 
-/* n / d, given 2^31 / d + 1. Exact while n d < 2^31. */
+#if CVCL_NET_MMA
+INLINE uint
+larger_pair (uint a, uint b)
+{
+  __asm__("max.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+}
+#endif
+
+INLINE Chunk
+larger (Chunk a, Chunk b)
+{
+#if CVCL_NET_MMA
+  return (uint4) (larger_pair (a.x, b.x), larger_pair (a.y, b.y), larger_pair (a.z, b.z),
+      larger_pair (a.w, b.w));
+#else
+  return pack (fmax (unpack (a), unpack (b)));
+#endif
+}
+
 INLINE int
 quotient (int n, uint by)
 {
-  return mul_hi ((uint) n * 2, by);
+  return n * by >> CVCL_TILE_DIVISION_BITS;
 }
 
 INLINE int2
-in_tile (const CvclTileStage *s, int pixel)
+in_map (const CvclTileStage *s, int pixel)
 {
   int y = quotient (pixel, s->by_width);
 
-  return (int2) (pixel - y * s->width, y);
-}
-
-INLINE int2
-in_map (const CvclTileStage *s, Place place, int pixel)
-{
-  return in_tile (s, pixel) +
-      (int2) (place.column * s->step_x - s->back_x, place.row * s->step_y - s->back_y);
+  return (int2) (s->left + pixel - y * s->width, s->top + y);
 }
 
 INLINE bool
@@ -108,27 +117,22 @@ is_inside (const CvclTileStage *s, int2 at)
   return (uint) at.x < s->map_width && (uint) at.y < s->map_height;
 }
 
-/* Where a pixel's window starts. A pixel past the tile's end reads as the last. */
+/* Where a pixel's window starts. */
 INLINE int
 window_of (const CvclTileStage *s, int pixel)
 {
-  int2 at = in_tile (s, min (pixel, s->pixels - 1));
-
-  return s->from + at.x * s->from_x + at.y * s->from_y;
+  return s->from + pixel * s->from_x + quotient (pixel, s->by_width) * s->from_skip;
 }
 
-/* The sums are of channels first + offsets. */
-INLINE float8
-finish (const CvclTileStage *s, float8 sums, int first, int8 offsets)
+INLINE Chunk
+finish (const CvclTileStage *s, float8 sums, int chunk)
 {
   float8 activated = activate (s->activation, sums);
 
   if (s->n_activated < s->channels)
-    return offsets < s->n_activated - first ? activated : sums;
-  return activated;
+    activated = (int8) (0, 1, 2, 3, 4, 5, 6, 7) < s->n_activated - 8 * chunk ? activated : sums;
+  return pack (activated);
 }
-
-#define IN_ORDER ((int8) (0, 1, 2, 3, 4, 5, 6, 7))
 
 /* Shares the tile's chunks among the work-items. */
 #define FOR_EACH_CHUNK(s, pixel, chunk) \

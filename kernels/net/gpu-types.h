@@ -13,43 +13,54 @@
 #define CVCL_TILE_MAX_TAPS 768
 #define CVCL_TILE_COUNTER_WORDS 32 /* gives each counter a cache line */
 
+/* n / d is n * (2^20 / d + 1) >> 20, for n below 4096 and d up to this. */
+#define CVCL_TILE_MAX_DIVISOR 256
+#define CVCL_TILE_DIVISION_BITS 20
+
 typedef enum {
   CVCL_TILE_LOAD,
   CVCL_TILE_LOAD_PAIRS, /* of pictures: two pixels make one chunk */
   CVCL_TILE_ADD,
+  CVCL_TILE_ACTIVATE, /* for the activations that the tensor cores' stages lack */
   CVCL_TILE_STORE,
-  CVCL_TILE_EDGE, /* writes `fill` wherever the tile lies outside the map */
+  CVCL_TILE_EDGE, /* writes `least` wherever the tile lies outside the map */
   CVCL_TILE_DENSE,
-  CVCL_TILE_DEPTHWISE,
   CVCL_TILE_DEPTHWISE_MMA, /* of nine taps */
+  CVCL_TILE_DEPTHWISE,
   CVCL_TILE_POOL,
 } CvclTileKind;
 
-/* A by_X divides by X: see quotient(). Places in local memory count chunks. */
+/* A by_X divides by X. Places in local memory count chunks. The fields marked * are the first
+ * tile's, until a work-group adapts its own copy. */
 typedef struct __attribute__ ((aligned (16))) {
   /* The tile that the stage leaves, or stores. */
   int kind, chunks, to, pitch;
   int width, pixels;
   unsigned by_width, by_chunks;
-  /* Tile (i, j) starts at (i * step_x - back_x, j * step_y - back_y) of its map. */
-  int step_x, step_y, back_x, back_y;
+  int left, top; /* * */
   int map_width, map_height;
-  int slice_chunks; /* from one slice's channels to the next's; 0 if the stage has them all */
-  float fill;
-
-  CvclNetActivation activation;
+  int first_chunk; /* * */
+  int clears; /* * the tile reaches outside the map, where this stage must overwrite it */
+  unsigned least; /* a bound or a filling, as a word of a chunk */
   int n_activated;
+  CvclNetActivation activation;
+  int channels;
 
-  /* Pixel (x, y) of a window stage reads from + x * from_x + y * from_y + each of its taps. */
-  int from, from_x, from_y, first_tap;
+  /* Pixel p, in row y, of a window stage reads from + p * from_x + y * from_skip + each tap. */
+  int from, from_x, from_skip, first_tap;
   int n_taps;
   int weights, record; /* where its records start, and the length of each, in uint4 */
   int sharing; /* 2 ^ sharing warps work on the same channels */
 
   /* The tensor of a stage that loads or stores. */
   int offset, stride_c, stride_x, stride_y;
-  int type, channels, in_chunks, is_input; /* in_chunks: its chunks are whole and aligned */
-  unsigned by_repeat_x, by_repeat_y;
+  unsigned item; /* * */
+  unsigned char type, is_input, repeat_x, repeat_y; /* it is enlarged 2 ^ repeat times */
+  short in_chunks; /* its chunks are whole and aligned */
+
+  /* From one tile to the next. */
+  short step_chunks;
+  unsigned short step_x, step_y;
 } CvclTileStage;
 
 typedef struct __attribute__ ((aligned (16))) {

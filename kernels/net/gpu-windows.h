@@ -2,10 +2,11 @@
  * then its weights, as float8. */
 #include "kernels/net/gpu-tile.h"
 
+#if !CVCL_NET_MMA
 /* Each tap is a chunk of the input. A work-item makes one chunk of four pixels. */
 INLINE void
-dense (CvclTileStage s, Place place, const __local ushort *taps, const __global uint4 *weights,
-    __local Chunk *tile)
+dense (
+    CvclTileStage s, const __local ushort *taps, const __global uint4 *weights, __local Chunk *tile)
 {
   enum {
     PIXELS = 4
@@ -13,7 +14,7 @@ dense (CvclTileStage s, Place place, const __local ushort *taps, const __global 
   int share = (s.pixels + PIXELS - 1) / PIXELS;
 
   for (int i = own_id (); i < share * s.chunks; i += CVCL_TILE_GROUP) {
-    int chunk = i / share, first = i - chunk * share, own = place.slice * s.slice_chunks + chunk;
+    int chunk = i / share, first = i - chunk * share, own = s.first_chunk + chunk;
     const __global float8 *w = (const __global float8 *) (weights + s.weights + own * s.record);
     float8 sums[PIXELS];
     int windows[PIXELS];
@@ -21,7 +22,7 @@ dense (CvclTileStage s, Place place, const __local ushort *taps, const __global 
 #pragma unroll
     for (int p = 0; p < PIXELS; p++) {
       sums[p] = w[0];
-      windows[p] = window_of (&s, first + p * share);
+      windows[p] = window_of (&s, min (first + p * share, s.pixels - 1));
     }
     for (int k = 0; k < s.n_taps; k++, w += 8) {
 #pragma unroll
@@ -35,46 +36,26 @@ dense (CvclTileStage s, Place place, const __local ushort *taps, const __global 
 #pragma unroll
     for (int p = 0; p < PIXELS; p++)
       if (first + p * share < s.pixels)
-        tile[s.to + (first + p * share) * s.pitch + chunk] =
-            pack (finish (&s, sums[p], 8 * own, IN_ORDER));
+        tile[s.to + (first + p * share) * s.pitch + chunk] = finish (&s, sums[p], own);
   }
 }
+#endif
 
 INLINE void
-depthwise (CvclTileStage s, Place place, const __local ushort *taps, const __global uint4 *weights,
-    __local Chunk *tile)
+depthwise (
+    CvclTileStage s, const __local ushort *taps, const __global uint4 *weights, __local Chunk *tile)
 {
   FOR_EACH_CHUNK (s, pixel, chunk)
   {
-    int own = place.slice * s.slice_chunks + chunk, window = window_of (&s, pixel) + chunk;
+    int own = s.first_chunk + chunk, window = window_of (&s, pixel) + chunk;
     const __global float8 *w = (const __global float8 *) (weights + s.weights + own * s.record);
     float8 sum = w[0];
 
 #pragma unroll 1
     for (int k = 0; k < s.n_taps; k++)
       sum = fma (unpack (tile[window + taps[s.first_tap + k]]), w[1 + k], sum);
-    tile[s.to + pixel * s.pitch + chunk] = pack (finish (&s, sum, 8 * own, IN_ORDER));
+    tile[s.to + pixel * s.pitch + chunk] = finish (&s, sum, own);
   }
-}
-
-#if CVCL_NET_MMA
-INLINE uint
-larger_pair (uint a, uint b)
-{
-  __asm__("max.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-  return a;
-}
-#endif
-
-INLINE Chunk
-larger (Chunk a, Chunk b)
-{
-#if CVCL_NET_MMA
-  return (uint4) (larger_pair (a.x, b.x), larger_pair (a.y, b.y), larger_pair (a.z, b.z),
-      larger_pair (a.w, b.w));
-#else
-  return pack (fmax (unpack (a), unpack (b)));
-#endif
 }
 
 INLINE void
@@ -85,6 +66,7 @@ pool (CvclTileStage s, const __local ushort *taps, __local Chunk *tile)
     int window = window_of (&s, pixel) + chunk;
     Chunk most = tile[window];
 
+#pragma unroll 3
     for (int k = 1; k < s.n_taps; k++)
       most = larger (most, tile[window + taps[s.first_tap + k]]);
     tile[s.to + pixel * s.pitch + chunk] = most;
