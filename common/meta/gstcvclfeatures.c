@@ -2,7 +2,8 @@
  * GstCvclFeatures:
  *
  * The keypoints that one detector found in a frame, strongest first, with their descriptors; or
- * the points that `cvclflow` follows, oldest first, with their ids. Immutable, and usable from any thread.
+ * the points that `cvclflow` follows, oldest first, with their ids. Immutable, and usable from any
+ * thread.
  */
 #include "meta/features-private.h"
 

@@ -66,7 +66,7 @@ assert_new_points_apart (GstCvclFeatures *features, guint n_old)
 
   for (guint i = n_old; i < count; i++)
     for (guint k = 0; k < i; k++)
-      g_assert_cmpfloat (hypot (at[i].x - at[k].x, at[i].y - at[k].y), >=, k < n_old ? 5 : 1);
+      g_assert_cmpfloat (hypotf (at[i].x - at[k].x, at[i].y - at[k].y), >=, k < n_old ? 5 : 1);
 }
 
 static void

@@ -45,7 +45,9 @@ cvcl_view_set (CvclView *self, CvclBatch *batch, GstCvclFeatures *features, GErr
 static const GstCvclPoint *
 points_of (const CvclView *view)
 {
-  return view->points ? g_bytes_get_data (view->points, NULL) : NULL;
+  static const GstCvclPoint none;
+
+  return view->points ? g_bytes_get_data (view->points, NULL) : &none;
 }
 
 static GstCvclPair *
