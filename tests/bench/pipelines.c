@@ -165,6 +165,8 @@ run_start_up (const gchar *element)
   const gchar *const launch[] = { "gst-launch-1.0", "-q", "videotestsrc", "num-buffers=1", "!",
     "video/x-raw,format=NV12,width=640,height=480", "!", element, "!", "fakesink", NULL };
 
+  /* The tests choose the cascade's kernel, and users do not. */
+  environment = g_environ_unsetenv (environment, "GST_CVCL_CASCADE");
   for (gint warm = 0; warm < 2; warm++) {
     gdouble start = now ();
 
