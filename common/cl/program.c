@@ -227,7 +227,7 @@ job_run (gpointer data)
 
   if (program)
     clReleaseProgram (program);
-  else
+  if (error)
     GST_WARNING_OBJECT (job->context, "going on without a faster kernel: %s", error->message);
   g_atomic_int_set (&job->built, program != NULL);
   count_running (-1);

@@ -35,7 +35,8 @@ static const Subject subjects[] = {
       { "method=landmarks max-iterations=2 solver=svd estimate-scale=true" } },
   { "track", SUBJECT_REMEMBERS, "cvclfacedetect ! cvcltrack name=it", "\"predicted\":false",
       { "smoothing=0 max-age=0", "min-hits=3" } },
-  { "count", SUBJECT_REMEMBERS, "cvclfacedetect ! cvcltrack name=it mode=count min-hits=2 max-age=5", FACE,
+  { "count", SUBJECT_REMEMBERS,
+      "cvclfacedetect ! cvcltrack name=it mode=count min-hits=2 max-age=5", FACE,
       { "min-hits=1 max-lost=0", "strong-confidence=0 max-age=1" } },
   /* With a face's track open, cvcljsonenc would add a line for its end. */
   { "events", SUBJECT_REMEMBERS,

@@ -15,8 +15,8 @@ void test_init (int *argc, char ***argv);
 /* One context for the whole process, borrowed. Rigs use it. */
 GstCvclContext *test_context (void);
 
-/* Whether this is the run of the GPU's kernel shapes on a CPU, and not a thorough one. Compiling them
- * is slow, so it leaves out the cases that do not depend on a kernel's shape. */
+/* Whether this is the run of the GPU's kernel shapes on a CPU, and not a thorough one. Compiling
+ * them is slow, so it leaves out the cases that do not depend on a kernel's shape. */
 gboolean test_is_brief_rerun (void);
 
 /* A counter of gst_cvcl_context_get_stats(). */
