@@ -57,8 +57,8 @@ def settings(args: argparse.Namespace) -> Anonymiser:
     gst.make("cvclredact", redaction)
     if args.threshold is not None and not search.FAINT <= args.threshold <= 1:
         raise UsageError(f"--threshold must be a number from {search.FAINT} to 1.")
-    if args.size is not None and not 64 <= args.size <= search.LARGEST_PHOTO_SIZE:
-        raise UsageError(f"--size must be from 64 to {search.LARGEST_PHOTO_SIZE}.")
+    if args.size is not None and not 64 <= args.size <= search.PHOTO_SIZES[1]:
+        raise UsageError(f"--size must be from 64 to {search.PHOTO_SIZES[1]}.")
     folder = Path(args.input) if os.path.isdir(args.input) else None
     if args.boxes and not folder:
         files.need_file(args.boxes)

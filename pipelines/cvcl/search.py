@@ -17,7 +17,12 @@ Boxes = NDArray[np.float32]
 
 FAINT = 0.2  # the least that is reported
 TURNED_HANDICAP = 0.2  # few faces lie on their side, so more of what seems to is false
-SMALLEST_SIZE, LARGEST_SIZE, LARGEST_PHOTO_SIZE = 960, 2560, 4096
+# The finest view's longer side: the most that a picture is doubled to, and the most of all.
+VIDEO_SIZES, PHOTO_SIZES = (960, 2560), (2048, 4096)
+COARSEST_SIZE = 160
+# A fine view mistakes texture for large faces. Those over this many pixels of the next view are left
+# to that one, unless they are plain.
+SMALL_FACE, PLAIN = 32, 0.8
 TURNS = ("rotate-90", "rotate-270", "rotate-180")
 TURN_SECONDS = 0.25  # between two looks at a turned view that has found nothing of its own
 ALERT_SECONDS = 1.0
@@ -30,6 +35,7 @@ class View:
     orientation: str = "rotate-0"
     handicap: float = 0
     period: int = 1  # in frames
+    largest: float = np.inf  # box that it reports in doubt
     alert_until: int = field(default=-1, init=False)  # it sees every frame up to this one
 
     def elements(self) -> list[Any]:
@@ -47,30 +53,38 @@ def cascade_views(model: str) -> list[View]:
     return [View("cvclfacedetect", {"profile": name, **settings}, side, -0.5) for name, side in views]
 
 
+def sizes_of(layout: Layout, is_video: bool, size: int | None) -> list[int]:
+    """Small faces need the finest. Blurred ones are found only where the blur is a pixel or two."""
+    longer = max(layout.width, layout.height)
+    enlarged, largest = VIDEO_SIZES if is_video else PHOTO_SIZES
+    sizes = [size or min(max(longer, min(2 * longer, enlarged)), largest)]
+    while (coarser := sizes[-1] // (3 if is_video else 2)) >= COARSEST_SIZE:
+        sizes.append(coarser)
+    return sizes
+
+
 def views_of(model: str, layout: Layout, rate: float | None, size: int | None) -> list[View]:
-    """`rate` is None for a photo, which has no neighbours to help, and gets every view in full."""
+    """`rate` is None for a photo."""
     if models.is_cascade(model):
         return cascade_views(model)
 
-    def view(side: int, orientation: str = "rotate-0", handicap: float = 0, period: int = 1) -> View:
+    def view(side: int, orientation: str = "rotate-0", handicap: float = 0) -> View:
         properties = {"model": model, "size": side, "threshold": FAINT + handicap}
+        period = max(round(rate * TURN_SECONDS), 1) if rate and handicap else 1
         return View("cvcldetect", properties, orientation, handicap, period)
 
-    longer = max(layout.width, layout.height)
-    largest = LARGEST_SIZE if rate else LARGEST_PHOTO_SIZE
-    size = size or min(max(longer, min(2 * longer, SMALLEST_SIZE)), largest)
-    if rate:
-        period = max(round(rate * TURN_SECONDS), 1)
-        return [view(size), *(view(min(size, max(size // 2, 480)), turn, TURNED_HANDICAP, period)
-                              for turn in TURNS)]
-    sizes = sorted({size, min(2 * size, max(size, 2048)), max(size // 3, 32)})
-    return [*map(view, sizes), view(size, "flip-rotate-0"),
-            *(view(min(size, 1280), turn, TURNED_HANDICAP) for turn in TURNS)]
+    sizes = sizes_of(layout, bool(rate), size)
+    views = [view(side) for side in sizes]
+    for finer, coarser in zip(views, sizes[1:]):
+        finer.largest = SMALL_FACE * max(layout.width, layout.height) / coarser
+    turned = min(sizes[0], max(sizes[0] // 2, 480), 1280)
+    return views + [view(turned, turn, TURNED_HANDICAP) for turn in TURNS]
 
 
-def boxes_in(sample: Any, handicap: float) -> Boxes:
+def boxes_in(sample: Any, view: View) -> Boxes:
     found = GstCvcl.buffer_get_cvcl_objects(sample.get_buffer(), 0).get_objects()
-    rows = [(o.x, o.y, o.x + o.width, o.y + o.height, min(o.confidence - handicap, 1)) for o in found]
+    rows = [(o.x, o.y, o.x + o.width, o.y + o.height, min(o.confidence - view.handicap, 1))
+            for o in found if o.width <= view.largest or o.confidence >= PLAIN]
     return np.array(rows, np.float32).reshape(-1, 5)
 
 
@@ -86,12 +100,14 @@ def covered(boxes: Boxes, by: Boxes) -> NDArray[np.float32]:
 
 
 def distinct(boxes: Boxes) -> Boxes:
-    """Drops each box that a more confident one mostly covers."""
+    """Drops each box that a more confident one mostly covers, or that is much like it."""
     boxes = boxes[np.argsort(-boxes[:, 4], kind="stable")]
     alive = np.ones(len(boxes), bool)
     for index in range(len(boxes) - 1):
         if alive[index]:
-            alive[index + 1:] &= covered(boxes[index + 1:], boxes[index:index + 1])[:, 0] < 0.65
+            best, rest = boxes[index:index + 1], boxes[index + 1:]
+            inside, around = covered(rest, best)[:, 0], covered(best, rest)[0]
+            alive[index + 1:] &= (inside < 0.65) & ((inside < 0.4) | (around < 0.65))
     return boxes[alive]
 
 
@@ -108,10 +124,11 @@ class Search:
         buffer = self.layout.wrap(pixels)
         for view, step in due:
             step.put(buffer)
-        found = [boxes_in(step.take(), view.handicap) for view, step in due]
-        # A view that sees a face better than the first one does looks at every frame for a while.
-        for (view, _), boxes in zip(due[1:], found[1:]):
-            known = (covered(boxes, found[0]) > 0.5) & (found[0][:, 4] >= boxes[:, 4:])
+        found = [boxes_in(step.take(), view) for view, step in due]
+        # A turned view that sees a face better than the others looks at every frame for a while.
+        upright = np.concatenate([b for (view, _), b in zip(due, found) if view.handicap <= 0])
+        for (view, _), boxes in zip(due, found):
+            known = (covered(boxes, upright) > 0.5) & (upright[:, 4] >= boxes[:, 4:])
             if (~known.any(axis=1) & (boxes[:, 4] >= 0.45)).any():
                 view.alert_until = number + self.alert
         return distinct(np.concatenate(found))

@@ -19,6 +19,7 @@ STILL_SURE = 0.45  # in a photo, where nothing else can vouch for it
 GAP_SECONDS = 2.0  # the longest that is bridged
 FAINT_GAP_SECONDS = 0.4  # the same, for a trail that is not yet a face
 LEAD_SECONDS = 0.5  # hidden before the first detection, and after the last
+SMALLEST_BOX = 20  # pixels; the cells of a smaller one are fine enough to look like a face
 Times = NDArray[np.float64]
 
 
@@ -96,28 +97,41 @@ class Linker:
             np.linalg.norm(centres(boxes) - guess[:, None], axis=2)
             for guess in (centres(last), centres(last) + travel)
         ))
-        reach = np.minimum(0.7 + 4 * missed / self.rate, 2)[:, None]
-        reach = reach * np.where(boxes[:, 4] >= self.sure, 1, 0.7)
+        # A faint box must fit closely, or a trail would wander off from one to the next.
+        sure = boxes[:, 4] >= self.sure
+        reach = np.where(sure, np.minimum(0.7 + 4 * missed / self.rate, 2)[:, None], 0.75)
         side = (sides(last)[:, None] + sides(boxes)) / 2
         growth = np.abs(np.log2(sides(boxes) / sides(last)[:, None]))
-        return np.asarray(np.hypot(distance / (side * reach), growth / 1.2))
+        return np.asarray(np.hypot(distance / (side * reach), growth / np.where(sure, 1.2, 0.8)))
+
+    def pair(self, frame: int, boxes: Boxes) -> Iterator[tuple[Trail, int, bool]]:
+        """Each trail that goes on, its box, and whether another face could as well be that box."""
+        costs = self.costs(frame, boxes)
+        # Faces that were just seen choose first, and confident boxes go first.
+        rank = np.array([(not t.is_face) + (frame - t.frames[-1] > 2) / 2 for t in self.open])
+        order = costs + rank[:, None] + (boxes[:, 4] < self.sure) / 2
+        rows, columns = set(), set()
+        for row, column in sorted(np.argwhere(costs < 1).tolist(), key=lambda at: order[tuple(at)]):
+            if row not in rows and column not in columns:
+                rows.add(row)
+                columns.add(column)
+                rivals = (rank == 0) & (costs[:, column] < min(costs[row, column] + 0.25, 1))
+                yield self.open[row], column, rank[row] == 0 and rivals.sum() > 1
 
     def add(self, frame: int, boxes: Boxes, cut: bool) -> None:
-        """A trail ends at a cut, or --keep could show whoever takes its place."""
+        """A trail ends at a cut and where two could be mixed up, lest --keep show someone else."""
         self.close([trail for trail in self.open if cut or self.is_stale(trail, frame)])
-        free = set(range(len(boxes)))
-        if self.open and free:
-            costs = self.costs(frame, boxes)
-            # Faces that were just seen choose first, and confident boxes go first.
-            rank = [(not t.is_face) + 0.5 * (frame - t.frames[-1] > 2) for t in self.open]
-            order = costs + np.array(rank)[:, None] + 0.5 * (boxes[:, 4] < self.sure)
-            for row, column in sorted(np.argwhere(costs < 1).tolist(), key=lambda p: order[p[0], p[1]]):
-                if column in free and self.open[row].frames[-1] != frame:
-                    free.remove(column)
-                    self.open[row].add(frame, boxes[column])
-        for column in sorted(free):
-            self.open.append(Trail(self.sure))
-            self.open[-1].add(frame, boxes[column])
+        trails = [Trail(self.sure) for _ in boxes]
+        if self.open and len(boxes):
+            for trail, column, contested in list(self.pair(frame, boxes)):
+                if contested:
+                    self.close([trail])
+                    trails[column].is_face, trails[column].speed = True, trail.speed
+                else:
+                    trails[column] = trail
+        self.open += [trail for trail in trails if not trail.frames]
+        for trail, box in zip(trails, boxes):
+            trail.add(frame, box)
 
     def is_stale(self, trail: Trail, frame: int) -> bool:
         patience = GAP_SECONDS if trail.is_face else FAINT_GAP_SECONDS
@@ -150,6 +164,7 @@ def steadied(track: Track) -> Boxes:
     size = boxes[:, 2:4] - boxes[:, :2]
     near = [size[np.clip(np.arange(count) + step, 0, count - 1)] for step in range(-3, 4)]
     growth = (np.median(near, axis=0) - size).clip(0) / 2
+    growth = np.maximum(growth, ((SMALLEST_BOX - size) / 2).clip(0, size / 2))
     boxes[:, :2] -= growth
     boxes[:, 2:4] += growth
     return boxes

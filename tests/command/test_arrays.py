@@ -1,0 +1,82 @@
+"""The calls for numpy arrays, and cvcl.video."""
+
+import cv2
+import numpy as np
+import pytest
+from footage import PORTRAIT, shared
+
+import cvcl
+
+BGR = cv2.imread(str(PORTRAIT))[20:241, 120:339]  # a view, of odd width
+GREY = cv2.cvtColor(BGR, cv2.COLOR_BGR2GRAY)
+
+
+def test_detect():
+    shared("models/yunet_n_dynamic.onnx")
+    (face,) = cvcl.detect(BGR)
+    assert (face.label, len(face.landmarks)) == ("face", 5)
+    assert (face.x + face.width / 2, face.y + face.height / 2) == pytest.approx((105, 100), abs=6)
+    assert cvcl.detect(BGR, threshold=0.999) == []
+    assert cvcl.detect(GREY, "haarcascade_frontalface_alt2.xml")[0].landmarks == []
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        cvcl.detect(BGR, threshold=2)
+
+
+@pytest.mark.parametrize("image", [
+    BGR, np.asfortranarray(BGR), GREY[::-1].copy()[::-1], GREY[..., None],
+    np.repeat(GREY, 2, axis=1)[:, ::2], cv2.cvtColor(BGR, cv2.COLOR_BGR2BGRA),
+    GREY.astype("<u2") * 257, (GREY.astype("u2") * 257).astype(">u2"), GREY.astype("u2") << 4,
+    GREY.astype("u2"), BGR / 255, BGR.astype(np.float32),
+])
+def test_every_form_of_an_image_gives_the_same(image):
+    expected = cvcl.corners(GREY).points
+    assert len(expected) > 20 and np.array_equal(cvcl.corners(image).points, expected)
+
+
+@pytest.mark.parametrize("image", [
+    None, GREY[:0], GREY[0], BGR.transpose(2, 0, 1), GREY.astype(int), GREY > 9, GREY / 64 - 2,
+    GREY * 9.0, GREY * np.nan,
+])
+def test_what_could_be_misread_is_refused(image):
+    with pytest.raises(cvcl.UsageError):
+        cvcl.corners(image)
+
+
+def test_sift_and_match_find_a_shift():
+    (points, rows), (others, other_rows) = cvcl.sift(GREY[:, :-16]), cvcl.sift(GREY[:, 16:])
+    pairs = cvcl.match(rows, other_rows)
+    assert rows.shape == (len(points), 128) and len(pairs) > 50
+    shift = np.median(points[pairs.query, :2] - others[pairs.train, :2], axis=0)
+    assert shift == pytest.approx([16, 0], abs=0.1)
+    nothing = cvcl.sift(np.zeros_like(GREY))
+    assert nothing.descriptors.shape == (0, 128) and len(cvcl.match(nothing[1], rows)) == 0
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "f8"])
+def test_match_is_exact(dtype):
+    rows = np.random.default_rng(1).integers(0, 120, (60, 22)).astype(dtype)
+    query, train = rows[:20, ::2], rows[20:, 1::2]
+    distances = np.linalg.norm(query[:, None].astype(float) - train, axis=2)
+    assert cvcl.match(query, train, ratio=None).train.tolist() == distances.argmin(1).tolist()
+    assert cvcl.match(query, train, k=2).distance == pytest.approx(np.sort(distances)[:, :2].ravel())
+    assert len(cvcl.match(query, train, radius=99.9)) == (distances < 99.9).sum()
+    with pytest.raises(ValueError, match="Both must be"):
+        cvcl.match(query, train.astype(np.float32))
+
+
+def test_register():
+    x, y = np.random.default_rng(2).uniform(-1, 1, (2, 3000))
+    fixed = np.stack([x, y, 2 + 0.3 * np.sin(3 * x) * np.cos(2 * y)]).T
+    pose = cvcl.register(fixed, fixed - (0.03, -0.02, 0.01), max_iterations=40)
+    assert pose.status == "ok"
+    assert pose.matrix[:3, 3] == pytest.approx([0.03, -0.02, 0.01], abs=0.002)
+
+
+def test_video():
+    frames = list(cvcl.video(shared("awkward/turned.mp4"), "cvcldetect ! cvcltrack ! cvclharris"))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(6) / 30)
+    (face,), (again,) = frames[5].objects, cvcl.detect(frames[5].image)
+    assert frames[5].image.shape == (240, 320, 3) and face.track == 1 and abs(face.x - again.x) < 3
+    assert len(frames[5].features[0].points) == len(frames[5].results["features"][0]["points"]) > 9
+    with pytest.raises(cvcl.Error, match="truncated"):
+        list(cvcl.video(shared("awkward/truncated.mp4"), "", images=False))
