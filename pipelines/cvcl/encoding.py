@@ -101,11 +101,13 @@ def command(video: Video, tick: Fraction, steady: bool, path: Path, suffix: str)
     container, layout = CONTAINERS[suffix], video.layout
     sound = sound_options(video, container)
     tags = [word for name, value in video.colour.items() for word in (f"-{name}", value)]
+    # Given exactly minus its start, FFmpeg moves a broadcast stream's sound to 0 instead.
+    offset = f"{1e-6 - video.start:f}"
     return [
         "ffmpeg", "-v", "error", "-y", "-copyts",
         "-f", "ivf", "-c:v", "rawvideo", "-fpsprobesize", PROBED_FRAMES,
         "-probesize", (PROBED_FRAMES + 2) * layout.size, "-i", "-",
-        *(["-itsoffset", f"{float(-video.start):f}", "-i", f"file:{video.path}"] if sound else []),
+        *(["-itsoffset", offset, "-i", f"file:{video.path}"] if sound else []),
         "-map", "0:v", "-fps_mode", "passthrough", "-enc_time_base:v", ratio(tick),
         "-vf", f"setsar={ratio(layout.pixel_aspect)}:max=65535,"
         f"setparams=range={video.colour['color_range']}",

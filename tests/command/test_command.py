@@ -99,7 +99,7 @@ def test_a_missing_model_is_fetched_unless_offline(served, tmp_path, monkeypatch
     assert cvcl("models", "list").out.count("not downloaded") == 3
     run = subprocess.run([sys.executable, "-m", "cvcl", "detect", PORTRAIT], capture_output=True,
                          text=True, check=True)
-    assert "Downloading the model yunet" in run.stderr
+    assert run.stderr.startswith("Downloading the model yunet") and "Warning" not in run.stderr
     assert "landmarks" in lines(run.stdout)[0]["objects"][0]
     run = cvcl("models", "get", "yunet")
     assert (run.out, run.said) == (f"{tmp_path}/cvcl/models/{file}\n", "")
