@@ -2,11 +2,14 @@
  *
  *   gst-launch-1.0 -q v4l2src ! video/x-raw,format=GRAY16_LE ! cvclicp ! cvcljsonenc ! fdsink
  */
-#include "base/context-sharing.h"
 #include "elements.h"
 #include "icp/gstcvclpairfilter.h"
 #include "vision/detector/properties.h"
 #include "vision/icp/odometry.h"
+#include "vision/icp/registration.h"
+
+#undef GST_CAT_DEFAULT
+#define GST_CAT_DEFAULT cvcl_icp_debug ()
 
 typedef struct {
   CvclIcpParams icp;
@@ -33,6 +36,8 @@ static const CvclProperty properties[] = {
       -1e6, 1e6, 0, PLAYING),
   CVCL_PROP_DOUBLE (Params, icp.cy, "cy", "Row of the principal point (0: the frame's centre)",
       -1e6, 1e6, 0, PLAYING),
+  CVCL_PROP_STRING (Params, icp.distortion, "distortion",
+      "The lens's k1,k2,p1,p2,k3, as OpenCV calibrates them (unset: none)", NULL, PLAYING),
   CVCL_PROP_DOUBLE (
       Params, icp.depth_scale, "depth-scale", "Depth units in a metre", 1, 1e7, 1000, PLAYING),
   CVCL_PROP_DOUBLE (Params, icp.min_depth, "min-depth", "Nearer points are holes, in metres", 0,
@@ -41,6 +46,8 @@ static const CvclProperty properties[] = {
       65535, 8, PLAYING),
   CVCL_PROP_ENUM (Params, icp.method, "method", "How frames are registered", "GstCvclIcpMethod",
       methods, CVCL_ICP_METHOD_DENSE, PLAYING),
+  CVCL_PROP_BOOL (Params, icp.keyframes, "keyframes",
+      "Track against frames kept on the device, rather than from frame to frame", TRUE, PLAYING),
   CVCL_PROP_UINT (Params, icp.max_iterations, "max-iterations",
       "The most iterations for a frame (0: the method's own)", 0, CVCL_ICP_MAX_ITERATIONS, 0,
       PLAYING),
@@ -50,6 +57,11 @@ static const CvclProperty properties[] = {
   CVCL_PROP_DOUBLE (Params, icp.translation_threshold, "translation-threshold",
       "Stop at a step below this many metres and below angle-threshold", 0, 65535,
       CVCL_ICP_DEFAULT_TRANSLATION_THRESHOLD, PLAYING),
+  CVCL_PROP_UINT (Params, icp.landmarks, "landmarks", "Landmarks: how many a frame gives",
+      CVCL_ICP_MIN_LANDMARKS, CVCL_MAX_LANDMARKS, CVCL_ICP_DEFAULT_LANDMARKS, PLAYING),
+  CVCL_PROP_UINT (Params, icp.representatives, "representatives",
+      "Landmarks: into how many lists the search divides them", 1, CVCL_MAX_REPRESENTATIVES,
+      CVCL_ICP_DEFAULT_REPRESENTATIVES, PLAYING),
   CVCL_PROP_DOUBLE (Params, icp.alpha, "alpha",
       "Landmarks: the weight of colour against squared millimetres", 0, CVCL_ICP_MAX_ALPHA,
       CVCL_ICP_DEFAULT_ALPHA, PLAYING),
@@ -67,51 +79,28 @@ G_DECLARE_FINAL_TYPE (GstCvclIcp, gst_cvcl_icp, GST, CVCL_ICP, GstCvclPairFilter
 
 struct _GstCvclIcp {
   GstCvclPairFilter parent;
-  CvclBatch *batch;
-  CvclFrame *frames[2];
   CvclOdometry *odometry;
-  guint since_tracked; /* frames, counting the tracked one; 0 if the next is the first */
+  gint restart; /* atomic: whether the next frame is the first camera */
   gboolean warned;
 };
 
 G_DEFINE_TYPE (GstCvclIcp, gst_cvcl_icp, GST_TYPE_CVCL_PAIR_FILTER)
 GST_ELEMENT_REGISTER_DEFINE (cvclicp, "cvclicp", GST_RANK_NONE, gst_cvcl_icp_get_type ())
 
-static GstCvclContext *
-gst_cvcl_icp_start (GstCvclPairFilter *filter, GError **error)
+/* Also the `reset` signal, on any thread. */
+static void
+gst_cvcl_icp_reset (GstCvclPairFilter *self)
 {
-  GstCvclIcp *self = GST_CVCL_ICP (filter);
-
-  self->batch = cvcl_element_open_device (self, error);
-  if (!self->batch)
-    return NULL;
-  self->frames[CVCL_DEPTH] = cvcl_frame_new (self->batch);
-  self->frames[CVCL_COLOR] = cvcl_frame_new (self->batch);
-  self->odometry = cvcl_odometry_new (self->batch);
-  self->since_tracked = 0;
-  self->warned = FALSE;
-  return self->batch->context;
+  g_atomic_int_set (&GST_CVCL_ICP (self)->restart, TRUE);
 }
 
 static void
-gst_cvcl_icp_stop (GstCvclPairFilter *filter)
+gst_cvcl_icp_release (GstCvclPairFilter *filter)
 {
   GstCvclIcp *self = GST_CVCL_ICP (filter);
 
   g_clear_pointer (&self->odometry, cvcl_odometry_free);
-  g_clear_pointer (&self->frames[CVCL_DEPTH], cvcl_frame_free);
-  g_clear_pointer (&self->frames[CVCL_COLOR], cvcl_frame_free);
-  g_clear_pointer (&self->batch, cvcl_batch_free);
-  cvcl_element_release_context (GST_ELEMENT (self));
-}
-
-static void
-gst_cvcl_icp_reset (GstCvclPairFilter *filter)
-{
-  GstCvclIcp *self = GST_CVCL_ICP (filter);
-
-  self->since_tracked = 0;
-  cvcl_odometry_reset (self->odometry);
+  self->warned = FALSE;
 }
 
 static void
@@ -133,46 +122,27 @@ warn_of_guessed_intrinsics (GstCvclIcp *self, const CvclIcpParams *params, const
       (NULL));
 }
 
-static GstCvclPose *
-track (GstCvclIcp *self, const CvclStep *step, const CvclIcpParams *params, GError **error)
-{
-  gboolean has_color = cvcl_buffer_has_pixels (step->frames[CVCL_COLOR]);
-  CvclFrame *depth = self->frames[CVCL_DEPTH], *color = has_color ? self->frames[CVCL_COLOR] : NULL;
-  GstCvclPose *pose = NULL;
-
-  if (cvcl_frame_open (depth, step->frames[CVCL_DEPTH], &step->infos[CVCL_DEPTH], error) &&
-      (!color ||
-          cvcl_frame_open (color, step->frames[CVCL_COLOR], &step->infos[CVCL_COLOR], error)))
-    pose = cvcl_odometry_track (self->odometry, depth, color, params, error);
-  cvcl_frame_close (self->frames[CVCL_COLOR], NULL);
-  cvcl_frame_close (depth, NULL);
-  return pose;
-}
-
-/* A frame with no output only bridges a gap, which an interval asks to leave. */
 static gboolean
-is_due (GstCvclIcp *self, gboolean has_output)
-{
-  guint interval = cvcl_element_get_interval (self);
-
-  return has_output ? cvcl_is_due (interval, &self->since_tracked) : interval == 1;
-}
-
-static gboolean
-gst_cvcl_icp_analyse (GstCvclPairFilter *filter, const CvclStep *step, GError **error)
+gst_cvcl_icp_analyse (GstCvclPairFilter *filter, CvclFrame *depth, CvclFrame *color,
+    GstClockTime time, GstBuffer *output, GError **error)
 {
   GstCvclIcp *self = GST_CVCL_ICP (filter);
   g_autoptr (CvclSettings) settings = cvcl_settings_get (self, &table);
-  const Params *params = settings->params;
-  GstBuffer *output = step->frames[step->output];
+  const CvclIcpParams *params = &((const Params *) settings->params)->icp;
 
-  if (!cvcl_buffer_has_pixels (step->frames[CVCL_DEPTH]) || !is_due (self, output != NULL))
-    return TRUE;
+  if (!self->odometry)
+    self->odometry = cvcl_odometry_new (depth->batch);
+  if (g_atomic_int_compare_and_exchange (&self->restart, TRUE, FALSE))
+    cvcl_odometry_reset (self->odometry);
 
-  g_autoptr (GstCvclPose) pose = track (self, step, &params->icp, error);
+  g_autoptr (GstCvclPose) pose =
+      cvcl_odometry_track (self->odometry, depth, color, time, params, error);
   if (!pose)
     return FALSE;
-  warn_of_guessed_intrinsics (self, &params->icp, &step->infos[CVCL_DEPTH]);
+  GST_LOG_OBJECT (self, "the frame at %" GST_TIME_FORMAT " is %s, in segment %u",
+      GST_TIME_ARGS (time), gst_cvcl_pose_status_get_name (gst_cvcl_pose_get_status (pose)),
+      gst_cvcl_pose_get_segment (pose));
+  warn_of_guessed_intrinsics (self, params, &depth->info);
   if (output)
     gst_buffer_add_cvcl_pose_meta (output, pose);
   return TRUE;
@@ -188,8 +158,10 @@ gst_cvcl_icp_class_init (GstCvclIcpClass *klass)
       CVCL_AUTHOR);
   cvcl_properties_install (klass, &table);
   cvcl_element_class_install_device (klass);
-  filter_class->start = gst_cvcl_icp_start;
-  filter_class->stop = gst_cvcl_icp_stop;
+  g_signal_new_class_handler ("reset", G_TYPE_FROM_CLASS (klass),
+      G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (gst_cvcl_icp_reset), NULL, NULL, NULL,
+      G_TYPE_NONE, 0);
+  filter_class->release = gst_cvcl_icp_release;
   filter_class->reset = gst_cvcl_icp_reset;
   filter_class->analyse = gst_cvcl_icp_analyse;
 }

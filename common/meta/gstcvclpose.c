@@ -14,7 +14,8 @@ struct _GstCvclPose {
   GstCvclPoseStatus status;
   gdouble translation[3], rotation[4];
   gdouble scale, rmse, inlier_ratio;
-  guint iterations;
+  guint iterations, segment;
+  gdouble matrix[16];
 };
 
 /**
@@ -55,6 +56,23 @@ gst_cvcl_pose_unref (GstCvclPose *self)
   g_atomic_rc_box_release (self);
 }
 
+/* The rotation of a unit quaternion (v, w) is (2 w^2 - 1) I + 2 v v' + 2 w [v]x. */
+static void
+fill_matrix (GstCvclPose *self)
+{
+  const gdouble *v = self->rotation, w = v[3];
+
+  for (gint i = 0; i < 3; i++) {
+    gint j = (i + 1) % 3, k = (i + 2) % 3;
+
+    self->matrix[4 * i + i] = self->scale * (2 * (w * w + v[i] * v[i]) - 1);
+    self->matrix[4 * i + j] = self->scale * 2 * (v[i] * v[j] - w * v[k]);
+    self->matrix[4 * i + k] = self->scale * 2 * (v[i] * v[k] + w * v[j]);
+    self->matrix[4 * i + 3] = self->translation[i];
+  }
+  self->matrix[15] = 1;
+}
+
 /**
  * gst_cvcl_pose_new:
  * @status: how far the pose can be trusted
@@ -81,7 +99,24 @@ gst_cvcl_pose_new (GstCvclPoseStatus status, const gdouble *translation, const g
     .iterations = iterations };
   memcpy (self->translation, translation, sizeof self->translation);
   memcpy (self->rotation, rotation, sizeof self->rotation);
+  fill_matrix (self);
   return self;
+}
+
+/**
+ * gst_cvcl_pose_in_segment:
+ * @self: a result
+ * @segment: see gst_cvcl_pose_get_segment()
+ *
+ * Returns: (transfer full): a copy of @self that belongs to this segment
+ */
+GstCvclPose *
+gst_cvcl_pose_in_segment (GstCvclPose *self, guint segment)
+{
+  GstCvclPose *copy = g_atomic_rc_box_dup (sizeof *self, self);
+
+  copy->segment = segment;
+  return copy;
 }
 
 /**
@@ -166,6 +201,33 @@ guint
 gst_cvcl_pose_get_iterations (GstCvclPose *self)
 {
   return self->iterations;
+}
+
+/**
+ * gst_cvcl_pose_get_segment:
+ * @self: a result
+ *
+ * Poses of one segment share a world. The motion between two segments is unknown.
+ *
+ * Returns: a number that counts from 0, and rises when tracking restarts without finding its place
+ */
+guint
+gst_cvcl_pose_get_segment (GstCvclPose *self)
+{
+  return self->segment;
+}
+
+/**
+ * gst_cvcl_pose_get_matrix:
+ * @self: a result
+ *
+ * Returns: (array fixed-size=16) (transfer none): the scale, rotation and translation as one
+ *   row-major 4x4 matrix
+ */
+const gdouble *
+gst_cvcl_pose_get_matrix (GstCvclPose *self)
+{
+  return self->matrix;
 }
 
 /* The camera is where it is, whatever happens to its picture. */

@@ -7,7 +7,8 @@ G_BEGIN_DECLS
 /**
  * GstCvclPoseStatus:
  * @GST_CVCL_POSE_STATUS_OK: the frame was tracked
- * @GST_CVCL_POSE_STATUS_DEGENERATE: some of the motion cannot be observed in this view
+ * @GST_CVCL_POSE_STATUS_DEGENERATE: some of the motion cannot be observed in this view, or was not
+ *   found within the iterations allowed
  * @GST_CVCL_POSE_STATUS_LOST: the frame could not be tracked, and the pose is unchanged
  *
  * How far a pose can be trusted.
@@ -34,6 +35,7 @@ GstCvclPose *gst_buffer_get_cvcl_pose (GstBuffer *buffer, guint index);
 
 GstCvclPose *gst_cvcl_pose_new (GstCvclPoseStatus status, const gdouble *translation,
     const gdouble *rotation, gdouble scale, gdouble rmse, gdouble inlier_ratio, guint iterations);
+GstCvclPose *gst_cvcl_pose_in_segment (GstCvclPose *self, guint segment);
 GstCvclPoseStatus gst_cvcl_pose_get_status (GstCvclPose *self);
 const gdouble *gst_cvcl_pose_get_translation (GstCvclPose *self);
 const gdouble *gst_cvcl_pose_get_rotation (GstCvclPose *self);
@@ -41,5 +43,7 @@ gdouble gst_cvcl_pose_get_scale (GstCvclPose *self);
 gdouble gst_cvcl_pose_get_rmse (GstCvclPose *self);
 gdouble gst_cvcl_pose_get_inlier_ratio (GstCvclPose *self);
 guint gst_cvcl_pose_get_iterations (GstCvclPose *self);
+guint gst_cvcl_pose_get_segment (GstCvclPose *self);
+const gdouble *gst_cvcl_pose_get_matrix (GstCvclPose *self);
 
 G_END_DECLS

@@ -12,5 +12,6 @@ cvcl_json_pose (GString *json, GstCvclPose *pose)
   cvcl_json_double (json, "rmse", gst_cvcl_pose_get_rmse (pose));
   cvcl_json_double (json, "inlier_ratio", gst_cvcl_pose_get_inlier_ratio (pose));
   cvcl_json_integer (json, "iterations", gst_cvcl_pose_get_iterations (pose));
+  cvcl_json_integer (json, "segment", gst_cvcl_pose_get_segment (pose));
   g_string_append_c (json, '}');
 }

@@ -4,6 +4,10 @@
 #include "icp/junction.h"
 #include "icp/lateness.h"
 #include "vision/detector/properties.h"
+#include "vision/icp/registration.h"
+
+#undef GST_CAT_DEFAULT
+#define GST_CAT_DEFAULT cvcl_icp_debug ()
 
 /* So many colour frames in a row without depth earn a warning. */
 #define MAX_UNPAIRED 100
@@ -28,11 +32,13 @@ static GstStaticPadTemplate src_template =
 
 typedef struct {
   GstPad *src;
-  GstCvclContext *context;
   CvclLateness lateness;
   CvclJunction junction;
 
   /* Of the thread that has the turn. */
+  CvclBatch *batch;
+  CvclFrame *frames[CVCL_SIDES];
+  guint since_analysed; /* frames, counting the analysed one; 0 if the next is the first */
   GstEvent *sent[CVCL_HEADERS];
   gboolean discont;
   guint64 unpaired;
@@ -98,12 +104,52 @@ count_unpaired (GstCvclPairFilter *self, const CvclStep *step)
   if (!step->frames[CVCL_COLOR])
     return;
   priv->unpaired = step->frames[CVCL_DEPTH] ? 0 : priv->unpaired + 1;
+  if (priv->unpaired)
+    GST_LOG_OBJECT (self, "no depth for the colour at %" GST_TIME_FORMAT,
+        GST_TIME_ARGS (step->frames[CVCL_COLOR]->pts));
   if (priv->unpaired == MAX_UNPAIRED)
     GST_ELEMENT_WARNING (self, STREAM, FAILED,
         ("No depth frame has matched the last %d colour frames, so they carry no pose. Check that "
          "the depth stream is running, and that both streams have timestamps from one clock.",
             MAX_UNPAIRED),
         (NULL));
+}
+
+static void
+reset (GstCvclPairFilter *self, const gchar *cause)
+{
+  GST_DEBUG_OBJECT (self, "forgetting earlier frames, on %s", cause);
+  PRIVATE (self)->since_analysed = 0;
+  GST_CVCL_PAIR_FILTER_GET_CLASS (self)->reset (self);
+}
+
+static gboolean
+analyse (GstCvclPairFilter *self, const CvclStep *step, GError **error)
+{
+  GstCvclPairFilterPrivate *priv = PRIVATE (self);
+  GstBuffer *depth = step->frames[CVCL_DEPTH], *output = step->frames[step->output];
+  CvclFrame *open[CVCL_SIDES] = { NULL, NULL };
+  guint interval = cvcl_element_get_interval (self);
+
+  /* A frame with no output only bridges a gap, which an interval asks to leave. */
+  if (!cvcl_buffer_has_pixels (depth) ||
+      !(output ? cvcl_is_due (interval, &priv->since_analysed) : interval == 1))
+    return TRUE;
+
+  GstBuffer *color = step->frames[CVCL_COLOR];
+  CvclSide last =
+      color && !GST_BUFFER_FLAG_IS_SET (color, GST_BUFFER_FLAG_GAP) ? CVCL_COLOR : CVCL_DEPTH;
+  gboolean ok = TRUE;
+  for (CvclSide side = 0; side <= last && ok; side++) {
+    open[side] = priv->frames[side];
+    ok = cvcl_frame_open (open[side], step->frames[side], &step->infos[side], error);
+  }
+  ok = ok &&
+      GST_CVCL_PAIR_FILTER_GET_CLASS (self)->analyse (
+          self, open[CVCL_DEPTH], open[CVCL_COLOR], depth->pts, output, error);
+  for (CvclSide side = 0; side < CVCL_SIDES; side++)
+    ok &= cvcl_frame_close (priv->frames[side], ok ? error : NULL);
+  return ok;
 }
 
 static GstFlowReturn
@@ -114,7 +160,10 @@ run_frames (GstCvclPairFilter *self, CvclStep *step)
   g_autoptr (GError) error = NULL;
 
   count_unpaired (self, step);
+  if (step->new_stream)
+    reset (self, "a new stream");
   if (*output && is_late (self, step)) {
+    GST_DEBUG_OBJECT (self, "dropping a late frame");
     priv->discont = TRUE;
     return GST_FLOW_OK;
   }
@@ -124,8 +173,7 @@ run_frames (GstCvclPairFilter *self, CvclStep *step)
   }
   if (*output)
     *output = gst_buffer_make_writable (*output);
-  if (step->frames[CVCL_DEPTH] &&
-      !GST_CVCL_PAIR_FILTER_GET_CLASS (self)->analyse (self, step, &error)) {
+  if (!analyse (self, step, &error)) {
     /* The other stream has not seen the error, and must not cause a second one. */
     if (step->output == CVCL_COLOR)
       priv->junction.halt = GST_FLOW_ERROR;
@@ -173,7 +221,7 @@ stop_flush (GstCvclPairFilter *self, GstPad *pad, GstEvent *event)
   gboolean last = cvcl_junction_stop_flush (&priv->junction, pad), forwarded = TRUE;
 
   gst_clear_event (&priv->sent[CVCL_HEADER_SEGMENT]);
-  GST_CVCL_PAIR_FILTER_GET_CLASS (self)->reset (self);
+  reset (self, "a flush");
   cvcl_lateness_reset (&priv->lateness, GST_ELEMENT (self));
   if (last)
     forwarded = gst_pad_push_event (priv->src, event);
@@ -351,15 +399,34 @@ release_pad (GstElement *element, GstPad *pad)
   gst_element_remove_pad (element, pad);
 }
 
+static gboolean
+start (GstCvclPairFilter *self, GError **error)
+{
+  GstCvclPairFilterPrivate *priv = PRIVATE (self);
+
+  if (!(priv->batch = cvcl_element_open_device (self, error)))
+    return FALSE;
+  GST_INFO_OBJECT (self, "starting on %s", priv->batch->device->name);
+  for (CvclSide side = 0; side < CVCL_SIDES; side++)
+    priv->frames[side] = cvcl_frame_new (priv->batch);
+  cvcl_lateness_reset (&priv->lateness, GST_ELEMENT (self));
+  return TRUE;
+}
+
 static void
-forget_streams (GstCvclPairFilter *self)
+stop (GstCvclPairFilter *self)
 {
   GstCvclPairFilterPrivate *priv = PRIVATE (self);
 
   cvcl_junction_reset (&priv->junction);
-  cvcl_lateness_reset (&priv->lateness, GST_ELEMENT (self));
+  reset (self, "stopping");
+  GST_CVCL_PAIR_FILTER_GET_CLASS (self)->release (self);
   for (guint i = 0; i < CVCL_HEADERS; i++)
     gst_clear_event (&priv->sent[i]);
+  for (CvclSide side = 0; side < CVCL_SIDES; side++)
+    g_clear_pointer (&priv->frames[side], cvcl_frame_free);
+  g_clear_pointer (&priv->batch, cvcl_batch_free);
+  cvcl_element_release_context (GST_ELEMENT (self));
   priv->discont = FALSE;
   priv->unpaired = 0;
 }
@@ -368,23 +435,17 @@ static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
   GstCvclPairFilter *self = GST_CVCL_PAIR_FILTER (element);
-  GstCvclPairFilterClass *klass = GST_CVCL_PAIR_FILTER_GET_CLASS (self);
   gboolean starting = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
   g_autoptr (GError) error = NULL;
+  GstStateChangeReturn result = starting && !start (self, &error)
+      ? GST_STATE_CHANGE_FAILURE
+      : GST_ELEMENT_CLASS (gst_cvcl_pair_filter_parent_class)->change_state (element, transition);
 
-  if (starting && !(PRIVATE (self)->context = klass->start (self, &error))) {
-    klass->stop (self);
-    cvcl_element_post_error (self, error);
-    return GST_STATE_CHANGE_FAILURE;
-  }
-
-  GstStateChangeReturn result =
-      GST_ELEMENT_CLASS (gst_cvcl_pair_filter_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
-      (starting && result == GST_STATE_CHANGE_FAILURE)) {
-    forget_streams (self);
-    klass->stop (self);
-  }
+      (starting && result == GST_STATE_CHANGE_FAILURE))
+    stop (self);
+  if (error)
+    cvcl_element_post_error (self, error);
   return result;
 }
 
@@ -417,7 +478,6 @@ gst_cvcl_pair_filter_init (GstCvclPairFilter *self)
   GstPad *depth = new_sink_pad (&depth_template);
 
   cvcl_junction_init (&priv->junction, depth, run_step, self);
-  forget_streams (self);
   priv->src = gst_pad_new_from_static_template (&src_template, "src");
   gst_pad_set_event_function (priv->src, src_event);
   gst_pad_set_query_function (priv->src, src_query);

@@ -1,13 +1,12 @@
-/* The base class of an element with a "depth" pad and, on request, a "color" pad. It owns the pads,
- * pairing, events, queries and QoS.
+/* The base class of an element with a "depth" pad and, on request, a "color" pad. Like
+ * GstCvclFilter it owns the device, the frames, events, queries, QoS and error posting.
  *
- * It has no thread of its own: whichever stream completes a pair processes and pushes it. With
- * depth alone it is therefore an ordinary synchronous filter. All virtual functions are serialised.
- */
+ * Whichever stream completes a pair processes and pushes it. GstAggregator would hand every frame
+ * to a thread of its own, and report its errors a frame late. Virtual functions are serialised. */
 #pragma once
 
 #include "base/element.h"
-#include "icp/pairing.h"
+#include "frame/frame.h"
 
 #define GST_TYPE_CVCL_PAIR_FILTER (gst_cvcl_pair_filter_get_type ())
 G_DECLARE_DERIVABLE_TYPE (
@@ -16,11 +15,11 @@ G_DECLARE_DERIVABLE_TYPE (
 struct _GstCvclPairFilterClass {
   GstElementClass parent_class;
 
-  /* Returns the context for the pool, borrowed until stop. Stop also runs after a failed start. */
-  GstCvclContext *(*start) (GstCvclPairFilter *self, GError **error);
-  void (*stop) (GstCvclPairFilter *self);
-  /* The next frame does not follow the last. */
+  /* The frames are open. `color` and `output`, which is writable as to meta, may be NULL. */
+  gboolean (*analyse) (GstCvclPairFilter *self, CvclFrame *depth, CvclFrame *color,
+      GstClockTime time, GstBuffer *output, GError **error);
+  /* The next frame does not follow the last: there was a flush or a new depth stream. */
   void (*reset) (GstCvclPairFilter *self);
-  /* The step has a depth frame. Its output frame, if any, is writable as to meta. */
-  gboolean (*analyse) (GstCvclPairFilter *self, const CvclStep *step, GError **error);
+  /* Frees what was made on the frames' batch. */
+  void (*release) (GstCvclPairFilter *self);
 };

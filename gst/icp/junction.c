@@ -27,6 +27,8 @@ cvcl_junction_reset (CvclJunction *self)
 {
   HOLD_LOCK (self);
 
+  while (self->busy)
+    g_cond_wait (&self->changed, &self->lock);
   for (CvclSide side = 0; side < CVCL_SIDES; side++)
     cvcl_pairing_reset (&self->pairing, side);
   self->flow = self->halt = GST_FLOW_OK;

@@ -25,7 +25,7 @@ typedef struct {
 void cvcl_junction_init (CvclJunction *self, GstPad *depth, CvclStepFunc run_step, gpointer owner);
 void cvcl_junction_clear (CvclJunction *self);
 
-/* Forgets both streams. Their pads must be inactive. */
+/* Waits for a step that is running, and forgets both streams. Their pads must be inactive. */
 void cvcl_junction_reset (CvclJunction *self);
 
 /* The pad is borrowed. FALSE if there is one already. Deactivate it before removing it. */

@@ -61,6 +61,7 @@ apply_event (CvclStream *stream, GstEvent *event)
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_STREAM_START:
       stream->ended = FALSE;
+      stream->fresh = TRUE;
       gst_event_replace (&stream->headers[CVCL_HEADER_START], event);
       return TRUE;
     case GST_EVENT_CAPS:
@@ -241,8 +242,11 @@ next_frames (CvclPairing *self, CvclStep *step)
   else if (time == NO_TIME || self->last_depth == NO_TIME ||
       time - self->last_depth <= (GstClockTimeDiff) MAX_TRACKING_GAP)
     gst_clear_buffer (&step->frames[CVCL_DEPTH]);
-  if (step->frames[CVCL_DEPTH])
+  if (step->frames[CVCL_DEPTH]) {
     self->last_depth = time;
+    step->new_stream = self->streams[CVCL_DEPTH].fresh;
+    self->streams[CVCL_DEPTH].fresh = FALSE;
+  }
   return take[CVCL_DEPTH] || take[CVCL_COLOR];
 }
 

@@ -34,6 +34,7 @@ typedef struct {
   GstVideoInfo info;
   GstSegment segment;
   gboolean ended;
+  gboolean fresh; /* no frame has been handed out since its stream-start */
   GstClockTime period;
   GstClockTimeDiff next; /* when the next frame is due */
 } CvclStream;
@@ -53,6 +54,7 @@ typedef struct {
   GstVideoInfo infos[CVCL_SIDES];
   GstSegment segment; /* of the output */
   gboolean color_ended;
+  gboolean new_stream; /* the depth frame is the first of its stream */
 } CvclStep;
 
 /* Makes a stream as new, from zeros or from any state. That also frees all it holds. */

@@ -29,10 +29,13 @@ motion_to_affine (__local const CvclIcpMotion *motion)
   return affine;
 }
 
-INLINE void
-state_begin (__local CvclIcpState *state)
+/* The unit quaternion of a small rotation vector. */
+INLINE float4
+small_turn (float3 vector)
 {
-  state->motion.rotation[3] = state->motion.scale = 1;
+  float4 turn = (float4) (vector, 2);
+
+  return turn * rsqrt (dot (turn, turn));
 }
 
 INLINE void
@@ -61,6 +64,48 @@ state_step (__local CvclIcpState *state, float4 turn, float3 shift, float scale,
     state_fail (state);
   return 4 * dot (turn.xyz, turn.xyz) < thresholds.angle * thresholds.angle &&
       dot (shift, shift) < thresholds.translation * thresholds.translation;
+}
+
+/* Replaces the lower triangle by L D L', with 1 / D on the diagonal. Returns whether the matrix is
+ * positive definite. */
+INLINE bool
+factorize (float a[6][6])
+{
+  bool definite = true;
+
+#pragma unroll
+  for (int k = 0; k < 6; k++) {
+    definite &= a[k][k] > 0;
+    a[k][k] = 1 / a[k][k];
+#pragma unroll
+    for (int i = 5; i > k; i--) {
+      float factor = a[i][k] * a[k][k];
+
+#pragma unroll
+      for (int j = k + 1; j <= i; j++)
+        a[i][j] -= factor * a[j][k];
+      a[i][k] = factor;
+    }
+  }
+  return definite;
+}
+
+INLINE void
+substitute (float factors[6][6], float x[6])
+{
+#pragma unroll
+  for (int i = 0; i < 6; i++) {
+#pragma unroll
+    for (int j = 0; j < i; j++)
+      x[i] -= factors[i][j] * x[j];
+  }
+#pragma unroll
+  for (int i = 5; i >= 0; i--) {
+    x[i] *= factors[i][i];
+#pragma unroll
+    for (int j = i + 1; j < 6; j++)
+      x[i] -= factors[j][i] * x[j];
+  }
 }
 
 /* Rotates two rows of `a` until they are orthogonal, and those of `v` along with them. Returns

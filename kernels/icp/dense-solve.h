@@ -21,50 +21,20 @@
  * evidence. A view with less than this is reported as degenerate, though no motion is held. */
 #define ROUGH_NORMAL_NOISE 0.32f
 
-/* A coarse level is done when a step moves the picture by less than this many of its pixels. */
-#define COARSE_TOLERANCE 0.03f
-
-/* Replaces the lower triangle by L D L', with 1 / D on the diagonal. Returns whether the matrix is
- * positive definite. */
-INLINE bool
-factorize (float a[6][6])
-{
-  bool definite = true;
-
-#pragma unroll
-  for (int k = 0; k < 6; k++) {
-    definite &= a[k][k] > 0;
-    a[k][k] = 1 / a[k][k];
-#pragma unroll
-    for (int i = 5; i > k; i--) {
-      float factor = a[i][k] * a[k][k];
-
-#pragma unroll
-      for (int j = k + 1; j <= i; j++)
-        a[i][j] -= factor * a[j][k];
-      a[i][k] = factor;
-    }
-  }
-  return definite;
-}
-
-INLINE void
-substitute (float factors[6][6], float x[6])
-{
-#pragma unroll
-  for (int i = 0; i < 6; i++) {
-#pragma unroll
-    for (int j = 0; j < i; j++)
-      x[i] -= factors[i][j] * x[j];
-  }
-#pragma unroll
-  for (int i = 5; i >= 0; i--) {
-    x[i] *= factors[i][i];
-#pragma unroll
-    for (int j = i + 1; j < 6; j++)
-      x[i] -= factors[j][i] * x[j];
-  }
-}
+/* Errors in depth are shared by whole regions, so its pixels say less than their number suggests,
+ * and luma weighs this much more. Once depth is off by more than DEPTH_SIGMA, luma gains no further
+ * on it: else each would lose weight by losing, and the search could drop either one. */
+#define LUMA_GAIN 12.0f
+#define DEPTH_SIGMA 0.007f
+/* What holds the shutter's motion at zero, as a share of all the evidence. */
+#define STIFFNESS 0.0015f
+#define MAX_STRIDE 4.0f
+/* The search is given up if the coarsest level ends with fewer inliers than this share of the
+ * overlap. */
+#define HOPELESS 0.3f
+/* Added to both pictures' variance of luma, so that plain ones have equal contrast. */
+#define PLAIN_VARIANCE 100.0f
+#define MAX_CONTRAST 2.0f
 
 INLINE float
 matrix_entry (__local const float *sums, float depth, int i, int j)
@@ -73,6 +43,12 @@ matrix_entry (__local const float *sums, float depth, int i, int j)
 
   return sums[CVCL_DENSE_MATRIX + row * (row + 1) / 2 + column] * (i < 3 ? depth : 1) *
       (j < 3 ? depth : 1);
+}
+
+INLINE float
+gradient_entry (__local const float *sums, float depth, int i)
+{
+  return sums[CVCL_DENSE_GRADIENT + i] * (i < 3 ? depth : 1);
 }
 
 /* Finds whether an eigenvalue is below `doubt`, and then the eigenvectors of those below `noise`.
@@ -114,43 +90,122 @@ luma_gain (__local const CvclIcpState *state, const CvclDenseJob *job, float foc
 {
   float ratio = NORMAL_NOISE / (GRADIENT_NOISE * focal_length);
 
-  return state->level == job->top ? ratio * ratio * state->luma_variance / state->depth_variance
-                                  : 1;
+  return state->level >= job->top
+      ? ratio * ratio * state->luma_variance / state->depth_variance
+      : LUMA_GAIN * fmin (1.0f, DEPTH_SIGMA * DEPTH_SIGMA / state->depth_variance);
 }
 
-/* Solves the normal equations, with the unobservable motions held still. */
-INLINE bool
-solve_step (__local CvclIcpState *state, const CvclDenseJob *job, float focal_length, float depth,
-    float step[6])
+INLINE void
+assess_view (__local CvclIcpState *state, float focal_length, float trace)
 {
   __local const float *sums = state->sums;
-  float a[6][6], trace = 0;
+  float weight = sums[CVCL_DENSE_DEPTH_WEIGHT], roughness = sums[CVCL_DENSE_ROUGHNESS] / weight;
+  float gradient = GRADIENT_NOISE * focal_length;
+  float normal = fmax (NORMAL_NOISE, ROUGH_NORMAL_NOISE * roughness * roughness * focal_length);
+  float of_luma = sums[CVCL_DENSE_LUMA_WEIGHT] * gradient * gradient;
+
+  find_unobservable (state, state->depth, trace, weight * NORMAL_NOISE * NORMAL_NOISE + of_luma,
+      weight * normal * normal + of_luma);
+}
+
+/* Takes the shutter out of the equations `a step = b`. Its own step is then
+ * response[6] - sum of step[j] response[j]. */
+INLINE void
+eliminate_shutter (
+    __local const Shared *shared, float unit, float a[6][6], float b[6], float response[7][6])
+{
+  __local const float *mixed = shared->moments[1];
+  float depth = shared->state.depth, own[6][6];
+
+#pragma unroll
+  for (int i = 0; i < 6; i++) {
+#pragma unroll
+    for (int j = 0; j < 6; j++) {
+      own[i][j] = matrix_entry (shared->moments[2], depth, i, j) * unit + (i == j ? STIFFNESS : 0);
+      response[i][j] = matrix_entry (mixed, depth, i, j) * unit;
+    }
+    response[6][i] = -gradient_entry (mixed, depth, i) * unit -
+        STIFFNESS * shared->state.shutter[i] * (i < 3 ? 1 / depth : 1);
+  }
+  factorize (own);
+#pragma unroll
+  for (int j = 0; j < 7; j++)
+    substitute (own, response[j]);
+#pragma unroll
+  for (int k = 0; k < 36; k++) {
+    int i = k / 6;
+    float coupling = matrix_entry (mixed, depth, i, k % 6) * unit;
+
+#pragma unroll
+    for (int j = 0; j <= i; j++)
+      a[i][j] -= coupling * response[j][k % 6];
+    b[i] -= coupling * response[6][k % 6];
+  }
+}
+
+/* Reweighted steps fall short, the more so the more pixels count as outliers: a search can creep by
+ * tiny steps while it is still far off. How much of the last step is left in this one tells how far
+ * the goal is (Barzilai and Borwein, 1988). Returns by how much to lengthen the step. */
+INLINE float
+choose_stride (__local CvclIcpState *state, const float step[6])
+{
+  float before = 0, gained = 0;
+
+#pragma unroll
+  for (int i = 0; i < 6; i++) {
+    before += state->step[i] * state->step[i];
+    gained += state->step[i] * (state->step[i] - step[i]);
+    state->step[i] = step[i];
+  }
+  state->stride = before > 0
+      ? clamp (state->stride * before / fmax (gained, 0.1f * before), 1.0f, MAX_STRIDE)
+      : 1;
+  return state->stride;
+}
+
+/* Solves the normal equations, with the unobservable motions held still, and steps the shutter. */
+INLINE bool
+solve_step (__local Shared *shared, const CvclDenseJob *job, float focal_length, float step[6])
+{
+  __local CvclIcpState *state = &shared->state;
+  float a[6][6], response[7][6], trace = 0, depth = state->depth;
 
 #pragma unroll
   for (int i = 0; i < 6; i++)
-    trace += matrix_entry (sums, depth, i, i);
-  if (state->level == job->top) {
-    float weight = sums[CVCL_DENSE_DEPTH_WEIGHT], roughness = sums[CVCL_DENSE_ROUGHNESS] / weight;
-    float gradient = GRADIENT_NOISE * focal_length;
-    float normal = fmax (NORMAL_NOISE, ROUGH_NORMAL_NOISE * roughness * roughness * focal_length);
-    float of_luma = sums[CVCL_DENSE_LUMA_WEIGHT] * gradient * gradient;
-
-    find_unobservable (state, depth, trace, weight * NORMAL_NOISE * NORMAL_NOISE + of_luma,
-        weight * normal * normal + of_luma);
-  }
+    trace += matrix_entry (state->sums, depth, i, i);
+  if (state->level >= job->top)
+    assess_view (state, focal_length, trace);
 
   float unit = 1 / trace, hold = state->degenerate ? 10 : 0;
 #pragma unroll
   for (int i = 0; i < 6; i++) {
 #pragma unroll
     for (int j = 0; j <= i; j++)
-      a[i][j] = matrix_entry (sums, depth, i, j) * unit + hold * state->unobservable[i][j] +
+      a[i][j] = matrix_entry (state->sums, depth, i, j) * unit + hold * state->unobservable[i][j] +
           (i == j ? 1e-6f : 0);
-    step[i] = -sums[CVCL_DENSE_GRADIENT + i] * (i < 3 ? depth : 1) * unit;
+    step[i] = -gradient_entry (state->sums, depth, i) * unit;
   }
+
+  bool rolling = state->level < job->top && !state->degenerate;
+  if (rolling)
+    eliminate_shutter (shared, unit, a, step, response);
 
   bool solvable = factorize (a);
   substitute (a, step);
+
+  float stride = choose_stride (state, step);
+  if (rolling) {
+#pragma unroll
+    for (int i = 0; i < 6; i++) {
+#pragma unroll
+      for (int j = 0; j < 6; j++)
+        response[6][i] -= step[j] * response[j][i];
+      state->shutter[i] += stride * response[6][i] * (i < 3 ? depth : 1);
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < 6; i++)
+    step[i] *= stride;
   return solvable;
 }
 
@@ -159,6 +214,22 @@ next_variance (float variance, float measured, float least_sigma)
 {
   return fmax (fmax (measured, least_sigma * least_sigma),
       variance * (FASTEST_NARROWING * FASTEST_NARROWING));
+}
+
+/* Gives the moving picture the mean and the variance of the fixed one. A regression would instead
+ * flatten it while the two are out of line. */
+INLINE void
+follow_exposure (__local CvclIcpState *state)
+{
+  __local const float *sums = state->sums;
+  float unit = 1 / fmax (sums[CVCL_DENSE_INLIERS], 1);
+  float2 mean = vload2 (0, sums + CVCL_DENSE_LUMA) * unit;
+  float2 variance = vload2 (0, sums + CVCL_DENSE_LUMA2) * unit - mean * mean + PLAIN_VARIANCE;
+  float contrast = clamp (sqrt (variance.y / variance.x), 1 / MAX_CONTRAST, MAX_CONTRAST);
+
+  state->brightness += sums[CVCL_DENSE_LUMA_RESIDUAL] / sums[CVCL_DENSE_LUMA_WEIGHT] -
+      (contrast - state->contrast) * mean.x;
+  state->contrast = contrast;
 }
 
 INLINE void
@@ -172,55 +243,59 @@ follow_residuals (__local CvclIcpState *state)
   if (luma_weight > 0) {
     state->luma_variance = next_variance (
         state->luma_variance, sums[CVCL_DENSE_LUMA_RESIDUAL2] / luma_weight, LEAST_LUMA_SIGMA);
-    state->brightness += sums[CVCL_DENSE_LUMA_RESIDUAL] / luma_weight;
+    follow_exposure (state);
   }
 }
 
+/* After how many iterations in all a level must end. What one level leaves, the next may use. */
 INLINE int
-iterations_allowed (const CvclDenseJob *job, int level)
+deadline (const CvclDenseJob *job, int level)
 {
-  return level == job->top ? job->top_iterations
-      : level > 0          ? job->middle_iterations
-                           : job->finest_iterations;
+  return job->max_iterations - max (level * job->reserved, min (level, job->max_iterations > 1));
 }
 
 INLINE void
 dense_begin (__local CvclIcpState *state, const CvclDenseJob *job)
 {
-  state_begin (state);
-  state->level = job->top;
+  state->motion = job->start;
+  state->contrast = 1;
+  state->level = job->first;
   state->depth_variance = FIRST_DEPTH_SIGMA * FIRST_DEPTH_SIGMA;
   state->luma_variance = FIRST_LUMA_SIGMA * FIRST_LUMA_SIGMA;
 }
 
 INLINE void
-dense_advance (__local CvclIcpState *state, const CvclDenseJob *job)
+dense_advance (__local Shared *shared, const CvclDenseJob *job)
 {
+  __local CvclIcpState *state = &shared->state;
   float focal_length = job->camera.fx / (1 << state->level);
   float depth = state->sums[CVCL_DENSE_DEPTH_WEIGHT] / state->sums[CVCL_DENSE_INVERSE_DEPTH];
-  CvclIcpThresholds thresholds = job->thresholds;
   float step[6];
 
+  state->depth = depth;
   if (state->sums[CVCL_DENSE_OVERLAP] < CVCL_DENSE_MIN_MATCHES ||
-      !solve_step (state, job, focal_length, depth, step)) {
+      !solve_step (shared, job, focal_length, step)) {
     state_fail (state);
     return;
   }
-  if (state->level > 0) {
-    thresholds.angle = fmax (thresholds.angle, COARSE_TOLERANCE / focal_length);
-    thresholds.translation = fmax (thresholds.translation, COARSE_TOLERANCE / focal_length * depth);
-  }
 
-  float4 turn = (float4) (step[3], step[4], step[5], 2);
-  bool converged = state_step (state, turn * rsqrt (dot (turn, turn)),
-      (float3) (step[0], step[1], step[2]) * depth, 1, thresholds);
+  float3 turn = (float3) (step[3], step[4], step[5]);
+  float3 shift = (float3) (step[0], step[1], step[2]);
+  bool enough = state_step (state, small_turn (turn), shift * depth, 1, job->thresholds);
 
+  state->last_step = enough ? 0 : sqrt (fmax (dot (shift, shift), dot (turn, turn)));
   follow_residuals (state);
-  if (++state->level_iterations < iterations_allowed (job, state->level) && !converged)
+  if (state->last_step * focal_length >=
+          (state->level ? CVCL_DENSE_COARSE_TOLERANCE : CVCL_DENSE_FINEST_TOLERANCE) &&
+      state->iterations < deadline (job, state->level))
     return;
-  state->level_iterations = 0;
+  if (state->level == job->top &&
+      state->sums[CVCL_DENSE_INLIERS] < HOPELESS * state->sums[CVCL_DENSE_OVERLAP])
+    state_fail (state);
+  for (int i = 0; i < 6; i++)
+    state->step[i] = 0;
   do
     state->level--;
-  while (state->level >= 0 && iterations_allowed (job, state->level) == 0);
+  while (state->level >= 0 && state->iterations >= deadline (job, state->level));
   state->done |= state->level < 0;
 }

@@ -1,4 +1,7 @@
-/* Projective point-to-plane ICP with a photometric term; see common/vision/icp/dense.c. */
+/* Projective point-to-plane ICP with a photometric term. The method is in
+ * common/vision/icp/dense.c, and the derivation of the equations in dense.md beside this file. */
+
+#define MOMENTS 3
 
 #include "kernels/icp/dense-solve.h"
 #include "kernels/icp/dense-totals.h"
@@ -12,16 +15,17 @@
 /* The residuals are weighted as samples of Student's t with this many degrees of freedom. */
 #define FREEDOM 4.0f
 /* Radians by which colour may be off from depth, through calibration, timing and a rolling shutter.
- * It bounds the say of a sharp edge, so colour decides mainly what depth leaves open. */
-#define MISALIGNMENT 0.005f
+ * It bounds the say of a sharp edge. */
+#define MISALIGNMENT 0.003f
 
 /* What is the same for all pixels of an iteration. */
 typedef struct {
   CvclDenseLevel level;
   Affine motion;
   float inverse_fx, inverse_fy;
-  float gate2, depth_spread, luma_spread, luma_gain, brightness;
-  int use_luma, on_top;
+  float gate2, depth_spread, luma_spread, luma_gain, contrast, brightness;
+  float nearness2; /* 1 / the scene's depth squared: a sensor's error grows as depth squared */
+  int use_luma, on_top, wide;
 } Pass;
 
 /* A moving point in the fixed camera. */
@@ -78,19 +82,24 @@ add_luma (Totals *totals, const Pass *pass, const Projection *p, vint4 texel, vf
 {
   vfloat gu = low_short (texel.w) * (1 / GRADIENT_UNIT);
   vfloat gv = high_short (texel.w) * (1 / GRADIENT_UNIT);
-  vfloat residual = AS_FLOAT (texel.z) + gu * p->du + gv * p->dv - luma - pass->brightness;
+  vfloat fixed = AS_FLOAT (texel.z) + gu * p->du + gv * p->dv - 128, moving = luma - 128;
+  vfloat residual = fixed - (pass->contrast * moving + pass->brightness);
   vfloat residual2 = residual * residual;
   vfloat gx = gu * pass->level.camera.fx, gy = gv * pass->level.camera.fy;
   vfloat spread = pass->luma_spread + FREEDOM * MISALIGNMENT * MISALIGNMENT * (gx * gx + gy * gy);
   vfloat weight = only_if (matched, DIVIDE ((vfloat) pass->luma_gain, spread + residual2));
-  vfloat centred = only_if (inlier, luma - 128), *sums = totals->sums;
+  vfloat *sums = totals->sums;
 
   totals_add (totals, equation (p, gx, gy, -gx * p->x - gy * p->y, residual, weight));
   sums[CVCL_DENSE_LUMA_WEIGHT] += weight;
   sums[CVCL_DENSE_LUMA_RESIDUAL] += weight * residual;
   sums[CVCL_DENSE_LUMA_RESIDUAL2] += weight * residual2;
-  sums[CVCL_DENSE_LUMA] += centred;
-  sums[CVCL_DENSE_LUMA2] += centred * centred;
+  moving = only_if (inlier, moving);
+  fixed = only_if (inlier, fixed);
+  sums[CVCL_DENSE_LUMA] += moving;
+  sums[CVCL_DENSE_LUMA + 1] += fixed;
+  sums[CVCL_DENSE_LUMA2] += moving * moving;
+  sums[CVCL_DENSE_LUMA2 + 1] += fixed * fixed;
   sums[CVCL_DENSE_LUMA_ERROR2] += only_if (inlier, residual2);
 }
 
@@ -128,7 +137,9 @@ add_pixels (Totals *totals, const Pass *pass, int column, int row,
   vint overlap = p.visible & (depth > 0);
   vint matched = overlap & (residual2 < pass->gate2 * length2);
   vint inlier = overlap & (residual2 < INLIER_GATE * INLIER_GATE * length2);
-  vfloat weight = only_if (matched, DIVIDE ((vfloat) 1, pass->depth_spread * length2 + residual2));
+  vfloat spread =
+      pass->depth_spread * length2 * (pass->on_top ? (vfloat) 1 : depth * depth * pass->nearness2);
+  vfloat weight = only_if (matched, DIVIDE ((vfloat) 1, spread + residual2));
   vfloat *sums = totals->sums;
 
   totals_add (totals, equation (&p, nx, ny, nz, residual, weight));
@@ -143,9 +154,25 @@ add_pixels (Totals *totals, const Pass *pass, int column, int row,
   if (pass->on_top && at > 0)
     sums[CVCL_DENSE_ROUGHNESS] +=
         weight * length2 * sqrt (bend (inverse_depths + at) * rsqrt (length2));
+  /* So coarse a level has few unbroken surfaces, and luma must do without. */
   if (pass->use_luma)
-    add_luma (totals, pass, &p, texel, luma, matched, inlier);
+    add_luma (
+        totals, pass, &p, texel, luma, pass->wide ? p.visible & (texel.z != 0) : matched, inlier);
   totals_settle (totals, PENDING - 1);
+}
+
+/* The motion of this group's band of rows. */
+INLINE Affine
+band_motion (__local const CvclIcpState *state)
+{
+  float place = place_of_group (get_group_id (0));
+  float4 turn = small_turn (place * vload3 (1, state->shutter));
+  Affine m = motion_to_affine (&state->motion);
+  Affine band = { quaternion_rotate (turn, m.x), quaternion_rotate (turn, m.y),
+    quaternion_rotate (turn, m.z),
+    quaternion_rotate (turn, m.t) + place * vload3 (0, state->shutter) };
+
+  return band;
 }
 
 INLINE void
@@ -153,19 +180,20 @@ add_share_of_level (Totals *totals, __local const CvclIcpState *state, const Cvc
     __global const float *inverse_depths, __global const float *lumas, __global const int4 *texels)
 {
   CvclDenseLevel level = cvcl_dense_level (job->camera, state->level);
-  float gate = state->level == job->top ? TOP_GATE : GATE;
-  Pass pass = { level, motion_to_affine (&state->motion), 1 / level.camera.fx, 1 / level.camera.fy,
-    gate * gate, FREEDOM * state->depth_variance, FREEDOM * state->luma_variance,
-    luma_gain (state, job, level.camera.fx), state->brightness, job->use_luma,
-    state->level == job->top };
-  int height = level.camera.height;
+  float gate = state->level >= job->top ? TOP_GATE : GATE;
+  Pass pass = { level, band_motion (state), 1 / level.camera.fx, 1 / level.camera.fy, gate * gate,
+    FREEDOM * state->depth_variance, FREEDOM * state->luma_variance,
+    luma_gain (state, job, level.camera.fx), state->contrast, state->brightness,
+    state->level >= job->top ? 0 : 1 / (state->depth * state->depth), job->use_luma,
+    state->level >= job->top, state->level > job->top };
+  int height = level.camera.height, group = get_group_id (0), groups = get_num_groups (0);
 
 #if CVCL_GPU
-  for (uint i = get_global_id (0); i < level.stride * height; i += get_global_size (0))
+  uint pixels = level.stride * height, share = (pixels + groups - 1) / groups;
+
+  for (uint i = group * share + get_local_id (0); i < min ((group + 1) * share, pixels); i += GROUP)
     add_pixels (totals, &pass, i % level.stride, i / level.stride, inverse_depths, lumas, texels);
 #else
-  int group = get_group_id (0), groups = get_num_groups (0);
-
   for (int row = height * group / groups; row < height * (group + 1) / groups; row++) {
     for (int column = 0; column < level.camera.width; column += LANES)
       add_pixels (totals, &pass, column, row, inverse_depths, lumas, texels);
@@ -179,7 +207,7 @@ add_share_of_level (Totals *totals, __local const CvclIcpState *state, const Cvc
 __kernel
 GROUP_SIZE (GROUP, 1) void dense_iterate (__global CvclIcpWork *work, int turn, CvclDenseJob job,
     __global const float *restrict inverse_depths, __global const float *restrict lumas,
-    __global const int4 *restrict texels)
+    __global const int4 *restrict texels, int slot_start)
 {
   __local Shared shared;
   Totals totals;
@@ -190,13 +218,13 @@ GROUP_SIZE (GROUP, 1) void dense_iterate (__global CvclIcpWork *work, int turn, 
     if (turn == 0)
       dense_begin (&shared.state, &job);
     else if (!shared.state.done)
-      dense_advance (&shared.state, &job);
+      dense_advance (&shared, &job);
   }
   barrier (CLK_LOCAL_MEM_FENCE);
 
   totals_clear (&totals);
   if (!shared.state.done)
-    add_share_of_level (&totals, &shared.state, &job, inverse_depths, lumas, texels);
+    add_share_of_level (&totals, &shared.state, &job, inverse_depths, lumas, texels + slot_start);
   totals_settle (&totals, 1);
 #pragma unroll
   for (int i = 0; i < CVCL_ICP_SUMS; i++)

@@ -15,21 +15,34 @@
 /* Items that share one sum. */
 #define SHARES (CVCL_GPU ? GROUP / CVCL_ICP_SUMS : 1)
 
+/* A method may ask for the totals weighted by each group's place, and by its square, as well. */
+#ifndef MOMENTS
+#define MOMENTS 1
+#endif
+
 typedef struct {
   CvclIcpState state;
-  float shares[SHARES][CVCL_ICP_SUMS];
+  float shares[MOMENTS][SHARES][CVCL_ICP_SUMS];
+  float moments[MOMENTS][CVCL_ICP_SUMS];
 #if CVCL_GPU
   float pairs[CVCL_ICP_SUMS][GROUP / 2 + 1];
 #endif
 } Shared;
 
+/* From -0.5 before the first group to 0.5 after the last. */
 INLINE float
-add_shares (__local const Shared *shared, int sum)
+place_of_group (int group)
+{
+  return (group + 0.5f) * (1.0f / get_num_groups (0)) - 0.5f;
+}
+
+INLINE float
+add_shares (__local const Shared *shared, int moment, int sum)
 {
   float total = 0;
 
   for (int share = 0; share < SHARES; share++)
-    total += shared->shares[share][sum];
+    total += shared->shares[moment][share][sum];
   return total;
 }
 
@@ -39,21 +52,34 @@ iteration_resume (__local Shared *shared, __global const CvclIcpWork *work, int 
 {
   __global const int *saved = (__global const int *) &work->state[turn & 1];
   __global const float *partial = work->partial_sums[turn & 1];
-  int item = get_local_id (0), count = turn ? get_num_groups (0) * CVCL_ICP_SUMS : 0;
+  int item = get_local_id (0), groups = turn ? get_num_groups (0) : 0;
 
   for (int i = item; i < STATE_WORDS; i += GROUP)
     ((__local int *) &shared->state)[i] = turn ? saved[i] : 0;
   for (int i = item; i < SHARES * CVCL_ICP_SUMS; i += GROUP) {
-    float total = 0;
+    int share = i / CVCL_ICP_SUMS, sum = i % CVCL_ICP_SUMS;
+    float totals[3] = { 0, 0, 0 };
 
-#pragma unroll 8
-    for (int at = i; at < count; at += SHARES * CVCL_ICP_SUMS)
-      total += partial[at];
-    shared->shares[i / CVCL_ICP_SUMS][i % CVCL_ICP_SUMS] = total;
+#pragma unroll 13
+    for (int group = share; group < groups; group += SHARES) {
+      float value = partial[group * CVCL_ICP_SUMS + sum], place = place_of_group (group);
+
+      totals[0] += value;
+      totals[1] += value * place;
+      totals[2] += value * place * place;
+    }
+#pragma unroll
+    for (int moment = 0; moment < MOMENTS; moment++)
+      shared->shares[moment][share][sum] = totals[moment];
   }
   barrier (CLK_LOCAL_MEM_FENCE);
-  for (int i = item; i < CVCL_ICP_SUMS && !shared->state.done; i += GROUP)
-    shared->state.sums[i] = add_shares (shared, i);
+  for (int i = item; i < MOMENTS * CVCL_ICP_SUMS && !shared->state.done; i += GROUP) {
+    int moment = i / CVCL_ICP_SUMS, sum = i % CVCL_ICP_SUMS;
+
+    shared->moments[moment][sum] = add_shares (shared, moment, sum);
+    if (moment == 0)
+      shared->state.sums[sum] = shared->moments[0][sum];
+  }
   barrier (CLK_LOCAL_MEM_FENCE);
 }
 
@@ -88,11 +114,11 @@ iteration_suspend (__local Shared *shared, __global CvclIcpWork *work, int turn,
 #pragma unroll 8
     for (int i = share; i < GROUP / 2; i += SHARES)
       total += shared->pairs[sum][i];
-    shared->shares[share][sum] = total;
+    shared->shares[0][share][sum] = total;
   }
   barrier (CLK_LOCAL_MEM_FENCE);
   if (item < CVCL_ICP_SUMS)
-    partial[item] = add_shares (shared, item);
+    partial[item] = add_shares (shared, 0, item);
 #else
   for (int i = 0; i < CVCL_ICP_SUMS; i++)
     partial[i] = sums[i];

@@ -1,18 +1,16 @@
 /* Building and searching the Random Ball Cover (Cayton, 2012) of the fixed landmarks.
  *
- * On a GPU a group takes one cell of landmarks, and TEAM items share each search. On a CPU a
- * group's one item takes several cells. */
+ * On a GPU, TEAM items share each search. On a CPU a group has one item. */
 
 #include "kernels/icp/iteration.h"
 
-#define TEAM (CVCL_GPU ? GROUP / CVCL_LANDMARK_CELL_SIZE : 1)
-#define FOR_EACH_LANDMARK(i) \
-  for (int share = CVCL_GPU ? 1 : CVCL_LANDMARKS / get_num_groups (0), \
-           i = get_global_id (0) / TEAM * share; \
-       share > 0; share--, i++)
+#define TEAM (CVCL_GPU ? CVCL_LANDMARK_TEAM : 1)
+/* A group takes a run of landmarks. All its items make as many rounds, so `i` may pass the end. */
+#define FOR_EACH_LANDMARK(i, count) \
+  for (int teams = get_global_size (0) / TEAM, rounds = (count + teams - 1) / teams, \
+           i = get_group_id (0) * (GROUP / TEAM) * rounds + get_local_id (0) / TEAM; \
+       rounds > 0; rounds--, i += GROUP / TEAM)
 
-/* Where a cell looks first for its representative: (3, 3) of its 8 by 8 landmarks. */
-#define CELL_CENTRE 27
 /* The coordinates of a missing representative. Their squares are finite. */
 #define FAR 1e18f
 
@@ -94,26 +92,45 @@ best_of_team (Found own, __local Found *scratch)
 }
 
 INLINE Found
-find_representative (
-    __global const CvclLandmarkCover *cover, Key key, bool present, __local Found *scratch)
+find_representative (__global const CvclLandmarkCover *cover, const CvclLandmarkJob *job, Key key,
+    bool present, __local Found *scratch)
 {
-  return best_of_team (search_share (cover->representatives[0], CVCL_LANDMARK_CELLS, 0,
-                           present ? CVCL_LANDMARK_CELLS : 0, key),
+  return best_of_team (search_share (cover->representatives[0], CVCL_MAX_REPRESENTATIVES, 0,
+                           present ? job->grid.cells : 0, key),
       scratch);
+}
+
+INLINE float8
+landmark_at (__global const float8 *landmarks, const CvclLandmarkJob *job, int i)
+{
+  return i < job->grid.count ? landmarks[i] : (float8) 0;
 }
 
 /* A cell's representative is its centre, or failing that the next landmark that is present.
  * Grid: one item per cell. */
 __kernel void
-landmarks_choose (__global const float8 *restrict landmarks, CvclLandmarkJob job,
+landmarks_choose (__global const float8 *restrict slots, int slot, CvclLandmarkJob job,
     __global CvclLandmarkCover *restrict cover)
 {
-  int cell = get_global_id (0);
+  __global const float8 *landmarks = slots + slot * job.grid.count;
+  CvclLandmarkGrid grid = job.grid;
+  int cell = get_global_id (0), band = ((cell + 1) * grid.bands - 1) / grid.cells;
+
+  if (cell >= grid.cells)
+    return;
+
+  int first = band * grid.cells / grid.bands, across = (band + 1) * grid.cells / grid.bands - first;
+  int left = (cell - first) * grid.columns / across, top = band * grid.rows / grid.bands;
+  int width = (cell - first + 1) * grid.columns / across - left;
+  int height = (band + 1) * grid.rows / grid.bands - top;
+  int centre = (height - 1) / 2 * width + (width - 1) / 2;
   float8 chosen = 0;
 
-  for (int i = 0; i < CVCL_LANDMARK_CELL_SIZE && chosen.s3 == 0; i++)
-    chosen =
-        landmarks[cell * CVCL_LANDMARK_CELL_SIZE + (CELL_CENTRE + i) % CVCL_LANDMARK_CELL_SIZE];
+  for (int i = 0; i < width * height && chosen.s3 == 0; i++) {
+    int at = (centre + i) % (width * height);
+
+    chosen = landmark_at (landmarks, &job, (top + at / width) * grid.columns + left + at % width);
+  }
 
   Key key = make_key (chosen.s012, chosen.s456, &job);
 #pragma unroll
@@ -121,21 +138,25 @@ landmarks_choose (__global const float8 *restrict landmarks, CvclLandmarkJob job
     cover->representatives[axis][cell] = chosen.s3 != 0 ? key.axis[axis] : FAR;
 }
 
-/* Grid: on a GPU one group per cell; on a CPU any power of two up to that. */
+/* Grid: any number of groups. */
 __kernel
-GROUP_SIZE (GROUP, 1) void landmarks_assign (__global const float8 *restrict landmarks,
+GROUP_SIZE (GROUP, 1) void landmarks_assign (__global const float8 *restrict slots, int slot,
     CvclLandmarkJob job, __global CvclLandmarkCover *cover)
 {
+  __global const float8 *landmarks = slots + slot * job.grid.count;
   __local Found scratch[GROUP];
 
-  FOR_EACH_LANDMARK (i)
+  FOR_EACH_LANDMARK (i, job.grid.count)
   {
-    float8 landmark = landmarks[i];
+    float8 landmark = landmark_at (landmarks, &job, i);
     Found owner = find_representative (
-        cover, make_key (landmark.s012, landmark.s456, &job), landmark.s3 != 0, scratch);
+        cover, &job, make_key (landmark.s012, landmark.s456, &job), landmark.s3 != 0, scratch);
 
-    if (get_local_id (0) % TEAM == 0)
-      cover->owner[i] = owner < FOUND_NONE ? FOUND_INDEX (owner) : CVCL_LANDMARK_CELLS;
+    if (get_local_id (0) % TEAM == 0 && i < job.grid.count)
+      cover->owner[i] = owner < FOUND_NONE ? FOUND_INDEX (owner) : job.grid.cells;
+#if CVCL_GPU
+    barrier (CLK_LOCAL_MEM_FENCE);
+#endif
   }
 }
 
@@ -149,56 +170,74 @@ enlist (__global CvclLandmarkCover *cover, int at, float8 landmark, const CvclLa
     cover->members[axis][at] = key.axis[axis];
 }
 
+INLINE int
+add_eight (int8 v)
+{
+  int4 four = v.lo + v.hi;
+
+  return four.x + four.y + four.z + four.w;
+}
+
+INLINE float3
+member_at (__global const CvclLandmarkCover *cover, int at)
+{
+  return (float3) (cover->members[0][at], cover->members[1][at], cover->members[2][at]);
+}
+
 /* Sorts the landmarks into their lists, keeping their order.
- * Grid: on a GPU one group per list, in which an item looks through one cell; on a CPU one item. */
+ * Grid: on a GPU one group per list, in which an item looks through a run of landmarks; on a CPU
+ * one item. */
 __kernel
-GROUP_SIZE (GROUP, 1) void landmarks_sort (__global const float8 *restrict landmarks,
+GROUP_SIZE (GROUP, 1) void landmarks_sort (__global const float8 *restrict slots, int slot,
     CvclLandmarkJob job, __global CvclLandmarkCover *cover)
 {
+  __global const float8 *landmarks = slots + slot * job.grid.count;
 #if CVCL_GPU
-  __local int earlier_in_cell[GROUP], members_in_cell[GROUP];
-  int list = get_group_id (0), cell = get_local_id (0), first = cell * CVCL_LANDMARK_CELL_SIZE;
-  int earlier = 0, at = 0, start = 0;
-  ulong members = 0;
+  __local int earlier_in_run[GROUP], members_in_run[GROUP];
+  int list = get_group_id (0), item = get_local_id (0);
+  int length = (job.grid.count + 8 * GROUP - 1) / (8 * GROUP) * 8;
+  int first = item * length, end = min (first + length, job.grid.count);
+  int8 earlier = 0, equal = 0;
 
-#pragma unroll
-  for (int i = 0; i < CVCL_LANDMARK_CELL_SIZE; i += 8) {
-    short8 eight = *(__global const short8 *) (cover->owner + first + i);
-    short owners[8] = { eight.s0, eight.s1, eight.s2, eight.s3, eight.s4, eight.s5, eight.s6,
-      eight.s7 };
+  for (int i = first; i < end; i += 8) {
+    int8 owners = convert_int8 (*(__global const short8 *) (cover->owner + i));
+    int8 inside = i + (int8) (0, 1, 2, 3, 4, 5, 6, 7) < end;
 
-#pragma unroll
-    for (int j = 0; j < 8; j++) {
-      earlier += owners[j] < list;
-      members |= (ulong) (owners[j] == list) << (i + j);
-    }
+    earlier -= inside & (owners < list);
+    equal -= inside & (owners == list);
   }
-  earlier_in_cell[cell] = earlier;
-  members_in_cell[cell] = popcount (members);
+
+  int members = add_eight (equal), at = 0;
+  earlier_in_run[item] = add_eight (earlier);
+  members_in_run[item] = members;
   barrier (CLK_LOCAL_MEM_FENCE);
 
-  for (int i = 0; i < GROUP && (members || cell == GROUP - 1); i++) {
-    start += earlier_in_cell[i];
-    at += i < cell ? members_in_cell[i] : 0;
+  for (int i = 0; i < GROUP && (members || item == GROUP - 1); i++)
+    at += earlier_in_run[i] + (i < item ? members_in_run[i] : 0);
+  for (int i = first; members > 0; i++) {
+    if (cover->owner[i] == list) {
+      enlist (cover, at++, landmarks[i], &job);
+      members--;
+    }
   }
-  for (at += start; members; members &= members - 1)
-    enlist (cover, at++, landmarks[first + 63 - clz (members & -members)], &job);
-  if (cell == GROUP - 1) {
+  if (item == GROUP - 1) {
     cover->list_start[list + 1] = at;
     if (list == 0)
       cover->list_start[0] = 0;
   }
 #else
-  int next[CVCL_LANDMARK_CELLS + 1] = { 0 };
+  int next[CVCL_MAX_REPRESENTATIVES + 1];
 
-  for (int i = 0; i < CVCL_LANDMARKS; i++)
+  for (int list = 0; list <= job.grid.cells; list++)
+    next[list] = 0;
+  for (int i = 0; i < job.grid.count; i++)
     next[cover->owner[i]]++;
-  for (int list = 0, start = 0; list <= CVCL_LANDMARK_CELLS; list++) {
+  for (int list = 0, start = 0; list <= job.grid.cells; list++) {
     cover->list_start[list] = start;
     start += next[list];
     next[list] = cover->list_start[list];
   }
-  for (int i = 0; i < CVCL_LANDMARKS; i++)
+  for (int i = 0; i < job.grid.count; i++)
     enlist (cover, next[cover->owner[i]]++, landmarks[i], &job);
 #endif
 }

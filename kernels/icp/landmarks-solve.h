@@ -2,6 +2,7 @@
  * `s` is their cross-covariance, the sum of m f', row by row and scaled to about 1. */
 
 #include "kernels/icp/algebra.h"
+#include "kernels/icp/landmarks-planes.h"
 
 /* The column of a symmetric matrix of rank one, q q', that gives q most precisely. */
 INLINE float4
@@ -105,20 +106,18 @@ rotation_by_svd (const float *s)
       (float4) (x.z + z.x, y.z + z.y, 1 + 2 * z.z - trace, w.z), w);
 }
 
-INLINE void
-landmarks_advance (__local CvclIcpState *state, const CvclLandmarkJob *job)
+/* The step about the pivot, from the means of the pairs and the variance of the fixed side. */
+INLINE bool
+solve_points (__local const CvclIcpState *state, const CvclLandmarkJob *job, float3 f,
+    float f_variance, float4 *turn, float3 *shift, float *scale)
 {
   __local const float *sums = state->sums;
   float unit = 1 / sums[CVCL_LANDMARK_WEIGHT];
   float3 m = vload3 (0, sums + CVCL_LANDMARK_M) * unit;
-  float3 f = vload3 (0, sums + CVCL_LANDMARK_F) * unit;
-  float m2 = sums[CVCL_LANDMARK_M2] * unit, f2 = sums[CVCL_LANDMARK_F2] * unit;
-  float m_variance = m2 - dot (m, m), f_variance = f2 - dot (f, f);
+  float m2 = sums[CVCL_LANDMARK_M2] * unit, m_variance = m2 - dot (m, m);
 
-  if (sums[CVCL_LANDMARK_POINTS] < 3 || !(m_variance > 1e-6f * m2 && f_variance > 1e-6f * f2)) {
-    state_fail (state);
-    return;
-  }
+  if (!(m_variance > 1e-6f * m2))
+    return false;
 
   float mean_m[3] = { m.x, m.y, m.z }, mean_f[3] = { f.x, f.y, f.z }, s[9];
   float conditioning = rsqrt (m_variance) * rsqrt (f_variance);
@@ -126,14 +125,36 @@ landmarks_advance (__local CvclIcpState *state, const CvclLandmarkJob *job)
   for (int i = 0; i < 9; i++)
     s[i] = (sums[CVCL_LANDMARK_MF + i] * unit - mean_m[i / 3] * mean_f[i % 3]) * conditioning;
 
-  float4 turn = job->use_svd ? rotation_by_svd (s) : rotation_by_power (s);
-  float scale = job->estimate_scale ? sqrt (f_variance / m_variance) : 1;
+  *turn = job->use_svd ? rotation_by_svd (s) : rotation_by_power (s);
+  *scale = job->estimate_scale ? sqrt (f_variance / m_variance) : 1;
+  *shift = f - *scale * quaternion_rotate (*turn, m);
+  return true;
+}
+
+INLINE void
+landmarks_advance (__local CvclIcpState *state, const CvclLandmarkJob *job)
+{
+  __local const float *sums = state->sums;
+  float unit = 1 / sums[CVCL_LANDMARK_WEIGHT], scale = 1;
+  float3 f = vload3 (0, sums + CVCL_LANDMARK_F) * unit, shift;
+  float f2 = sums[CVCL_LANDMARK_F2] * unit, variance = f2 - dot (f, f), size = sqrt (variance);
+  float4 turn;
+
+  if (sums[CVCL_LANDMARK_OVERLAP] < 3 || !(variance > 1e-6f * f2) ||
+      !(job->to_planes ? solve_planes (state, size, &turn, &shift)
+                       : solve_points (state, job, f, variance, &turn, &shift, &scale))) {
+    state_fail (state);
+    return;
+  }
+
   float3 pivot = vload3 (0, state->pivot);
-  float3 shift = f + pivot - scale * quaternion_rotate (turn, m + pivot);
+  float moved = fmax (length (shift) / size, 2 * length (turn.xyz));
 
   /* The scale must have settled too: about the origin, it changes with no shift at all. */
-  bool converged = state_step (state, turn, shift, scale, job->thresholds) &&
+  bool converged = state_step (state, turn, shift + pivot - scale * quaternion_rotate (turn, pivot),
+                       scale, job->thresholds) &&
       fabs (scale - 1) < job->thresholds.angle;
+  state->last_step = converged ? 0 : moved;
   state->done |= converged || state->iterations >= job->max_iterations;
   vstore3 (pivot + f, 0, state->pivot);
 }

@@ -4,26 +4,45 @@
 #include "kernels/frame/color.h"
 #include "kernels/icp/landmarks-cover.h"
 #include "kernels/icp/landmarks-solve.h"
+#include "kernels/icp/lens.h"
 
-/* Takes the landmarks from a frame: at 640x480, columns 65 + 4 i and rows 49 + 3 j. The planes of
- * the three colour components may be null. Grid: one item per landmark. */
+/* Takes the landmarks from a frame: 128 by 128 of them at 640x480 are at columns 65 + 4 i and rows
+ * 49 + 3 j. The planes of the three colour components may be null. Grid: one item per landmark. */
 __kernel void
 landmarks_sample (__global const uchar *depth, CvclIcpDepth format, CvclIcpCamera camera,
-    __global const uchar *first, __global const uchar *second, __global const uchar *third,
-    CvclColorLayout color, __global float8 *landmarks)
+    CvclIcpLens lens, CvclLandmarkGrid grid, __global const uchar *first,
+    __global const uchar *second, __global const uchar *third, CvclColorLayout color,
+    __global float8 *landmarks)
 {
-  int i = get_global_id (0), cell = i / CVCL_LANDMARK_CELL_SIZE;
-  int x = (65 + 4 * (cell % 16 * 8 + i % 8)) * camera.width / 640;
-  int y = (49 + 3 * (cell / 16 * 8 + i / 8 % 8)) * camera.height / 480;
-  __global const uchar *bytes = depth + (format.offset + y * format.stride + 2 * x);
-  int value = bytes[format.big_endian] | bytes[!format.big_endian] << 8;
-  float z = value / format.units_per_metre;
-  float8 landmark = (float8) ((x - camera.cx) * z / camera.fx, (y - camera.cy) * z / camera.fy, z,
-      value >= format.nearest && value <= format.farthest, 0, 0, 0, 0);
+  int i = get_global_id (0);
+  int x = cvcl_landmark_column (grid, camera, i % grid.columns);
+  int y = cvcl_landmark_row (grid, camera, i / grid.columns);
+  float2 at = distort (&camera, &lens, x, y);
+  float8 landmark = 0;
 
-  if (first)
-    landmark.s456 = frame_to_rgb (&color, frame_read (first, second, third, &color, x, y));
+  if (i >= grid.count)
+    return;
+  if (is_in_frame (&camera, at)) {
+    int2 pixel = convert_int2 (at + 0.5f);
+    float z = read_depth (depth, &format, pixel.x, pixel.y);
+
+    landmark.lo =
+        (float4) ((x - camera.cx) * z / camera.fx, (y - camera.cy) * z / camera.fy, z, z > 0);
+    if (first)
+      landmark.s456 =
+          frame_to_rgb (&color, frame_read (first, second, third, &color, pixel.x, pixel.y));
+  }
   landmarks[i] = landmark;
+}
+
+/* Grid: one item per landmark. */
+__kernel void
+landmarks_keep (__global const float8 *landmarks, int count, __global float8 *slots, int slot)
+{
+  int i = get_global_id (0);
+
+  if (i < count)
+    slots[slot * count + i] = landmarks[i];
 }
 
 INLINE void
@@ -34,24 +53,41 @@ add3 (float *sums, float3 value)
   sums[2] += value.z;
 }
 
+INLINE bool
+is_in_window (const CvclLandmarkJob *job, float3 p)
+{
+  return !job->has_window ||
+      (p.x >= job->window[0] * p.z && p.x <= job->window[1] * p.z && p.y >= job->window[2] * p.z &&
+          p.y <= job->window[3] * p.z && p.z > 0);
+}
+
 INLINE void
-add_pair (float *sums, float3 moved, float3 fixed, float3 color, float distance, float3 pivot,
+add_pair (float *sums, float3 moved, float3 color, Found match,
+    __global const CvclLandmarkCover *cover, __local const CvclIcpState *state,
     const CvclLandmarkJob *job)
 {
-  float weight = job->weighted ? 100 / (100 + distance) : 1;
-  float3 m = moved - pivot, f = fixed - pivot;
+  float3 fixed = member_at (cover, FOUND_INDEX (match)) / job->position_scale;
+  float3 pivot = vload3 (0, state->pivot), m = moved - pivot, f = fixed - pivot;
+  float weight = job->weighted ? 100 / (100 + FOUND_DISTANCE (match)) : 1;
   float gap2 = dot (m - f, m - f);
   float limit = job->inlier_distance + job->inlier_distance_per_depth * fixed.z;
 
+  if (gap2 > job->max_distance * job->max_distance)
+    return;
+  if (job->to_planes) {
+    weight = add_plane_pair (sums, m, f, vload4 (0, cover->normals[FOUND_INDEX (match)]),
+        state->plane_variance, job->weighted);
+  } else {
+    add3 (sums + CVCL_LANDMARK_M, weight * m);
+    add3 (sums + CVCL_LANDMARK_MF, weight * m.x * f);
+    add3 (sums + CVCL_LANDMARK_MF + 3, weight * m.y * f);
+    add3 (sums + CVCL_LANDMARK_MF + 6, weight * m.z * f);
+    sums[CVCL_LANDMARK_M2] += weight * dot (m, m);
+  }
   sums[CVCL_LANDMARK_WEIGHT] += weight;
-  add3 (sums + CVCL_LANDMARK_M, weight * m);
   add3 (sums + CVCL_LANDMARK_F, weight * f);
-  add3 (sums + CVCL_LANDMARK_MF, weight * m.x * f);
-  add3 (sums + CVCL_LANDMARK_MF + 3, weight * m.y * f);
-  add3 (sums + CVCL_LANDMARK_MF + 6, weight * m.z * f);
-  sums[CVCL_LANDMARK_M2] += weight * dot (m, m);
   sums[CVCL_LANDMARK_F2] += weight * dot (f, f);
-  sums[CVCL_LANDMARK_POINTS] += 1;
+  sums[CVCL_LANDMARK_OVERLAP] += 1;
   sums[CVCL_LANDMARK_INLIERS] += gap2 < limit * limit;
   sums[CVCL_LANDMARK_DISTANCE2] += gap2 < limit * limit ? gap2 : 0;
   sums[CVCL_LANDMARK_COLOR2] += dot (color, color);
@@ -59,7 +95,7 @@ add_pair (float *sums, float3 moved, float3 fixed, float3 color, float distance,
 }
 
 /* Takes the step that the last launch measured, then matches the landmarks again.
- * Grid: as for landmarks_assign, and the same on every turn. */
+ * Grid: any number of groups up to CVCL_ICP_MAX_GROUPS, the same on every turn. */
 __kernel
 GROUP_SIZE (GROUP, 1) void landmarks_iterate (__global CvclIcpWork *work, int turn,
     CvclLandmarkJob job, __global const float8 *restrict landmarks,
@@ -72,7 +108,7 @@ GROUP_SIZE (GROUP, 1) void landmarks_iterate (__global CvclIcpWork *work, int tu
   iteration_resume (&shared, work, turn);
   if (get_local_id (0) == 0) {
     if (turn == 0)
-      state_begin (&shared.state);
+      shared.state.motion = job.start;
     else if (!shared.state.done)
       landmarks_advance (&shared.state, &job);
   }
@@ -82,25 +118,23 @@ GROUP_SIZE (GROUP, 1) void landmarks_iterate (__global CvclIcpWork *work, int tu
 #pragma unroll
   for (int i = 0; i < CVCL_ICP_SUMS; i++)
     sums[i] = 0;
-  FOR_EACH_LANDMARK (i)
+  FOR_EACH_LANDMARK (i, job.grid.count)
   {
-    float8 landmark = landmarks[i];
+    float8 landmark = landmark_at (landmarks, &job, i);
     float3 moved =
         motion.x * landmark.s0 + motion.y * landmark.s1 + motion.z * landmark.s2 + motion.t;
     Key key = make_key (moved, landmark.s456, &job);
-    Found list =
-        find_representative (cover, key, landmark.s3 != 0 && !shared.state.done, scratch[0]);
+    bool wanted = landmark.s3 != 0 && !shared.state.done && is_in_window (&job, moved);
+    Found list = find_representative (cover, &job, key, wanted, scratch[0]);
     int begin = cover->list_start[FOUND_INDEX (list)];
     int end = list < FOUND_NONE ? cover->list_start[FOUND_INDEX (list) + 1] : 0;
     Found match = best_of_team (
-        search_share (cover->members[0], CVCL_LANDMARKS, begin, end, key), scratch[1]);
+        search_share (cover->members[0], CVCL_MAX_LANDMARKS, begin, end, key), scratch[1]);
 
-    if (match < FOUND_NONE && get_local_id (0) % TEAM == 0) {
-      int at = FOUND_INDEX (match);
-      float3 fixed = (float3) (cover->members[0][at], cover->members[1][at], cover->members[2][at]);
-
-      add_pair (sums, moved, fixed / job.position_scale, landmark.s456, FOUND_DISTANCE (match),
-          vload3 (0, shared.state.pivot), &job);
+    if (get_local_id (0) % TEAM == 0) {
+      sums[CVCL_LANDMARK_POINTS] += landmark.s3;
+      if (match < FOUND_NONE)
+        add_pair (sums, moved, landmark.s456, match, cover, &shared.state, &job);
     }
   }
   iteration_suspend (&shared, work, turn, sums);

@@ -1,16 +1,17 @@
 /* The kernels that prepare a frame for the dense method.
  *
  * A level has a plane of inverse depth (0 in holes), which is linear in x and y over a flat
- * surface, and a plane of luma. From them come the texels that the next frame is matched against:
+ * surface, and a plane of luma. From them come the texels that later frames are matched against:
  *
  *   x  depth; 0 in holes, on the border and where the surface breaks
  *   y  two shorts: the change of inverse depth per unit of x / z and y / z, relative to its value
  *   z  luma
  *   w  two shorts: the change of luma per pixel in x and y
  *
- * Grid of all three: one item per pixel on a GPU, one per row on a CPU. Row padding counts. */
+ * Grid of all: one item per pixel on a GPU, one per row on a CPU. Row padding counts. */
 
 #include "kernels/icp/lanes.h"
+#include "kernels/icp/lens.h"
 
 #define SLOPE_UNIT 2048.0f
 #define MAX_SLOPE 15.0f
@@ -62,6 +63,46 @@ dense_import (__global const uchar *restrict depth, CvclIcpDepth format,
         inverse_depths + y * level.stride + x);
     STORE (luma ? TO_FLOAT (BYTES_AT (luma + y * luma_stride + x)) : (vfloat) 0,
         lumas + y * level.stride + x);
+  }
+}
+
+/* Level 0 through a lens that distorts. Both planes are interpolated, but depth only among the
+ * pixels that lie on the surface of the nearest one. */
+__kernel void
+dense_undistort (__global const uchar *restrict depth, CvclIcpDepth format,
+    __global const uchar *restrict luma, int luma_stride, CvclDenseLevel level,
+    __global float *restrict inverse_depths, __global float *restrict lumas, CvclIcpLens lens)
+{
+  int y = get_global_id (1);
+  int2 last = (int2) (level.camera.width - 1, level.camera.height - 1);
+
+  FOR_EACH_X (first, level)
+  {
+    for (int x = first; x < first + LANES; x++) {
+      float2 at = distort (&level.camera, &lens, x, y);
+      bool seen = x <= last.x && is_in_frame (&level.camera, at);
+
+      at = fmin (fmax (at, 0), convert_float2 (last));
+
+      int2 corner = convert_int2 (at), nearest = convert_int2 (at + 0.5f);
+      float2 part = at - convert_float2 (corner);
+      float surface = seen ? read_depth (depth, &format, nearest.x, nearest.y) : 0;
+      float total = 0, weights = 0, brightness = 0;
+
+#pragma unroll
+      for (int i = 0; i < 4; i++) {
+        int2 p = min (corner + (int2) (i % 2, i / 2), last);
+        float weight = (i % 2 ? part.x : 1 - part.x) * (i / 2 ? part.y : 1 - part.y);
+        float z = read_depth (depth, &format, p.x, p.y);
+
+        brightness += luma ? weight * luma[p.y * luma_stride + p.x] : 0;
+        weight = fabs (z - surface) < SURFACE_BREAK * surface ? weight : 0;
+        total += weight * z;
+        weights += weight;
+      }
+      inverse_depths[y * level.stride + x] = surface > 0 ? weights / total : 0;
+      lumas[y * level.stride + x] = brightness;
+    }
   }
 }
 
@@ -123,8 +164,9 @@ measure_slope (__global const float *at, int step, float focal_length, vint *usa
 __kernel void
 dense_describe (CvclDenseLevel level, CvclDenseLevel coarse, int shift,
     __global const float *restrict inverse_depths, __global const float *restrict lumas,
-    __global int4 *texels)
+    __global int4 *slots, int slot_start)
 {
+  __global int4 *texels = slots + slot_start;
   int y = get_global_id (1);
   bool border = y == 0 || y >= level.camera.height - 1 || y >> shift >= coarse.camera.height;
 

@@ -2,7 +2,7 @@
 #ifndef CVCL_ICP_TYPES_H
 #define CVCL_ICP_TYPES_H
 
-#define CVCL_ICP_SUMS 41
+#define CVCL_ICP_SUMS 43
 #define CVCL_ICP_MAX_GROUPS 256
 #define CVCL_ICP_GPU_GROUP 256
 
@@ -14,15 +14,21 @@ typedef struct {
 /* A registration between two launches. */
 typedef struct {
   CvclIcpMotion motion; /* from the moving frame to the fixed one */
-  int iterations, done, failed;
+  int iterations, done, failed, degenerate;
+  float last_step; /* how far it moved the points, as a share of the scene's size */
   float sums[CVCL_ICP_SUMS]; /* of the last iteration, by the method's own indices */
 
   /* Landmarks: the point that the sums are taken about. */
   float pivot[3];
+  float plane_variance; /* of the distances from the planes; 0 before the first */
 
   /* Dense. */
-  int level, level_iterations, degenerate;
-  float depth_variance, luma_variance, brightness;
+  int level;
+  float depth_variance, luma_variance, contrast, brightness;
+  float depth; /* of the scene */
+  float step[6],
+      stride; /* the last Gauss-Newton step of this level, and how many times it was taken */
+  float shutter[6]; /* the further motion from the top row to the bottom one: metres, radians */
   float unobservable[6][6]; /* projects onto the motions that the view does not show */
 } CvclIcpState;
 
@@ -42,6 +48,11 @@ typedef struct {
   float fx, fy, cx, cy;
 } CvclIcpCamera;
 
+/* Lens distortion, in OpenCV's model. */
+typedef struct {
+  float k1, k2, p1, p2, k3;
+} CvclIcpLens;
+
 /* A GRAY16 plane. */
 typedef struct {
   int offset, stride, big_endian;
@@ -53,6 +64,9 @@ typedef struct {
 
 #define CVCL_DENSE_CPU_LANES 8
 #define CVCL_DENSE_MIN_MATCHES 24
+/* A level is done when a step moves the picture by less than this many of its pixels. */
+#define CVCL_DENSE_COARSE_TOLERANCE 0.1f
+#define CVCL_DENSE_FINEST_TOLERANCE 0.25f
 
 enum {
   CVCL_DENSE_MATRIX = 0, /* 21: the lower triangle of the normal equations */
@@ -62,9 +76,9 @@ enum {
   CVCL_DENSE_INLIERS, /* those that are close to it */
   /* Over the inliers. */
   CVCL_DENSE_DISTANCE2,
-  CVCL_DENSE_LUMA,
-  CVCL_DENSE_LUMA2,
-  CVCL_DENSE_LUMA_ERROR2,
+  CVCL_DENSE_LUMA, /* 2: of the moving and the fixed frame, less 128 */
+  CVCL_DENSE_LUMA2 = CVCL_DENSE_LUMA + 2, /* 2 */
+  CVCL_DENSE_LUMA_ERROR2 = CVCL_DENSE_LUMA2 + 2,
   /* Weighted. */
   CVCL_DENSE_DEPTH_WEIGHT,
   CVCL_DENSE_DEPTH_RESIDUAL2,
@@ -78,8 +92,9 @@ enum {
 typedef struct {
   CvclIcpCamera camera;
   CvclIcpThresholds thresholds;
-  int top; /* the coarsest level */
-  int top_iterations, middle_iterations, finest_iterations;
+  CvclIcpMotion start;
+  int top, first; /* the level that judges the view, and the one to start on */
+  int max_iterations, reserved; /* in all, and kept back for each finer level */
   int use_luma;
 } CvclDenseJob;
 
@@ -107,27 +122,53 @@ cvcl_dense_level (CvclIcpCamera camera, int index)
   return level;
 }
 
-/* Landmark method. Landmarks are stored cell by cell, and each cell gives one representative. */
+/* Landmark method. The landmarks form a grid, row by row, whose last row may be short. The grid is
+ * divided into cells, and each cell gives one representative. */
 
-#define CVCL_LANDMARK_CELLS 256
-#define CVCL_LANDMARK_CELL_SIZE 64
-#define CVCL_LANDMARKS (CVCL_LANDMARK_CELLS * CVCL_LANDMARK_CELL_SIZE)
+#define CVCL_MAX_LANDMARKS 65536
+#define CVCL_MAX_REPRESENTATIVES 4096
+/* On a GPU, so many items share the search for one landmark. */
+#define CVCL_LANDMARK_TEAM 4
+
+typedef struct {
+  int count, columns, rows;
+  int cells, bands; /* a band is a row of cells */
+} CvclLandmarkGrid;
+
+/* The grid covers the middle four fifths of a frame. */
+static inline int
+cvcl_landmark_column (CvclLandmarkGrid grid, CvclIcpCamera camera, int i)
+{
+  return (65 + 512 * i / grid.columns) * camera.width / 640;
+}
+
+static inline int
+cvcl_landmark_row (CvclLandmarkGrid grid, CvclIcpCamera camera, int j)
+{
+  return (49 + 384 * j / grid.rows) * camera.height / 480;
+}
 
 /* m is a moving landmark and f its match, both relative to the pivot. */
 enum {
+  /* Weighted, point to point. */
+  CVCL_LANDMARK_M = 0, /* 3 */
+  CVCL_LANDMARK_MF = 3, /* 9, row by row */
+  CVCL_LANDMARK_M2 = 12,
+  /* In their place, point to plane. */
+  CVCL_LANDMARK_EQUATIONS = 0, /* 27, as for the dense method */
   /* Weighted. */
-  CVCL_LANDMARK_WEIGHT = 0,
-  CVCL_LANDMARK_M = 1, /* 3 */
-  CVCL_LANDMARK_F = 4, /* 3 */
-  CVCL_LANDMARK_MF = 7, /* 9, row by row */
-  CVCL_LANDMARK_M2 = 16,
-  CVCL_LANDMARK_F2,
+  CVCL_LANDMARK_WEIGHT = 27,
+  CVCL_LANDMARK_F, /* 3 */
+  CVCL_LANDMARK_F2 = CVCL_LANDMARK_F + 3,
+  CVCL_LANDMARK_RESIDUAL2, /* from the plane */
+  CVCL_LANDMARK_THICKNESS2, /* of the surface there */
   /* Plain. */
   CVCL_LANDMARK_POINTS,
+  CVCL_LANDMARK_OVERLAP, /* the pairs that are not rejected */
   CVCL_LANDMARK_INLIERS,
   CVCL_LANDMARK_DISTANCE2, /* over the inliers */
   CVCL_LANDMARK_COLOR2,
-  CVCL_LANDMARK_COLOR, /* 3, of the moving landmarks */
+  CVCL_LANDMARK_COLOR, /* 3, of the moving landmarks in the overlap */
 };
 
 typedef struct {
@@ -138,17 +179,25 @@ typedef struct {
 /* The Random Ball Cover of the fixed landmarks. Coordinates are scaled so that the method's
  * distance is the squared Euclidean one, and are stored axis by axis. */
 typedef struct {
-  float representatives[6][CVCL_LANDMARK_CELLS];
-  float members[6][CVCL_LANDMARKS]; /* list by list */
-  int list_start[CVCL_LANDMARK_CELLS + 8];
-  short owner[CVCL_LANDMARKS]; /* the list of each landmark; CVCL_LANDMARK_CELLS if absent */
+  float representatives[6][CVCL_MAX_REPRESENTATIVES];
+  float members[6][CVCL_MAX_LANDMARKS]; /* list by list */
+  float normals[CVCL_MAX_LANDMARKS][4]; /* of the members, and their surface's thickness^2 */
+  int list_start[CVCL_MAX_REPRESENTATIVES + 8];
+  short owner[CVCL_MAX_LANDMARKS]; /* the list of each landmark; one past the last if absent */
 } CvclLandmarkCover;
 
 typedef struct {
+  CvclLandmarkGrid grid;
   CvclIcpThresholds thresholds;
+  CvclIcpMotion start;
   float position_scale, color_scale;
   float inlier_distance, inlier_distance_per_depth;
-  int max_iterations, weighted, use_svd, estimate_scale;
+  float max_distance; /* of a pair */
+  float plane_tolerance; /* the RMS distance from the planes that is a fit on any surface */
+  /* Of frames: the least and greatest x / z and y / z that the fixed landmarks cover. */
+  float window[4];
+  int has_window;
+  int max_iterations, weighted, use_svd, estimate_scale, to_planes;
 } CvclLandmarkJob;
 
 #endif

@@ -75,7 +75,7 @@ feed_push (gpointer data)
   g_autoptr (GstCvclPose) pose = test_tracker_push_buffers (feed->tracker,
       g_queue_pop_head (&feed->depth.filled), g_queue_pop_head (&feed->color.filled));
 
-  test_assert_status (pose, "ok");
+  g_assert_cmpint (gst_cvcl_pose_get_status (pose), !=, GST_CVCL_POSE_STATUS_LOST);
 }
 
 typedef struct {
@@ -138,11 +138,16 @@ profile_case (const Case *test, const TestRecording *recording)
   feed_close (&feed);
 }
 
+/* The script prints rows of the TSV: what, value and unit. Its first is the time to compare with.
+ */
 static void
 time_open3d (const TestRecording *recording, gdouble ours)
 {
+  TestAccuracy accuracy = test_recording_track (recording, 1, TRUE, "method=dense");
+  gchar millimetres[G_ASCII_DTOSTR_BUF_SIZE], degrees[G_ASCII_DTOSTR_BUF_SIZE];
   const gchar *argv[] = { "/usr/bin/python3", g_getenv ("CVCL_OPEN3D_SCRIPT"), recording->folder,
-    NULL };
+    g_ascii_dtostr (millimetres, sizeof millimetres, accuracy.millimetres),
+    g_ascii_dtostr (degrees, sizeof degrees, accuracy.degrees), NULL };
   g_autofree gchar *output = NULL;
   gint status;
 
@@ -150,15 +155,20 @@ time_open3d (const TestRecording *recording, gdouble ours)
       !g_spawn_sync (NULL, (gchar **) argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output,
           NULL, &status, NULL) ||
       status != 0) {
-    g_print ("  no peer: install python3-open3d, and run this through meson devenv\n");
+    g_print ("  no peer: install open3d with pip, and run this through meson devenv\n");
     return;
   }
 
-  gchar *rest;
-  gdouble wall = g_ascii_strtod (output, &rest);
-  bench_report ("Open3D CPU", wall, "ms");
-  g_print ("  %-40s %10.3f ms\n", "  processor time, all threads", g_ascii_strtod (rest, NULL));
-  bench_report ("speed-up over Open3D CPU", wall / ours, "x");
+  g_auto (GStrv) cells = g_strsplit_set (g_strstrip (output), "\t\n", -1);
+  bench_report ("cvcl, error", accuracy.millimetres, "mm");
+  bench_report ("cvcl, error", accuracy.degrees, "degrees");
+  for (guint i = 0; i + 2 < g_strv_length (cells); i += 3) {
+    gdouble value = g_ascii_strtod (cells[i + 1], NULL);
+
+    bench_report (cells[i], value, cells[i + 2]);
+    if (i == 0)
+      bench_report ("speed-up over Open3D CPU", value / ours, "x");
+  }
 }
 
 static void
@@ -181,15 +191,16 @@ report_accuracy (const gchar *name)
   g_autofree gchar *row = g_strconcat ("icp-accuracy/", name, NULL);
   g_autoptr (TestRecording) recording = NULL;
 
-  if (!bench_begin_row (row, "RMS error of the motion over ten frames") ||
+  if (!bench_begin_row (row, "RMS error of the motion over ten frames, and of the aligned path") ||
       !(recording = test_recording_load (name)))
     return;
   for (guint i = 0; i < 4; i++) {
     const gchar *method = i < 2 ? "method=dense" : "method=landmarks";
     g_autofree gchar *what = g_strconcat (method, i % 2 ? ", depth only" : ", with colour", NULL);
-    TestAccuracy accuracy = test_recording_track (recording, i % 2 == 0, method);
+    TestAccuracy accuracy = test_recording_track (recording, 1, i % 2 == 0, method);
 
     bench_report (what, accuracy.millimetres, "mm");
+    bench_report (what, accuracy.absolute, "mm absolute");
     bench_report (what, accuracy.degrees, "degrees");
     bench_report (what, accuracy.iterations, "iterations");
     bench_report (what, accuracy.lost + accuracy.degenerate, "frames not ok");
@@ -201,6 +212,8 @@ bench_icp (void)
 {
   static const Case cases[] = {
     { "icp/dense", "640x480 depth and RGB", TRUE, "method=dense", 0 },
+    { "icp/frame-to-frame", "640x480 depth and RGB, dense with no keyframes", TRUE,
+        "keyframes=false", 0 },
     { "icp/depth-only", "640x480 depth, dense", FALSE, "method=dense", 0 },
     { "icp/landmarks", "640x480 depth and RGB, the whole frame over 40 iterations", TRUE,
         "method=landmarks angle-threshold=0 max-iterations=" G_STRINGIFY (LANDMARK_ITERATIONS),
@@ -219,5 +232,6 @@ bench_icp (void)
       run_case (&cases[i], recording);
   }
   report_accuracy ("tum_fr1_xyz");
+  report_accuracy ("tum_fr1_xyz_long");
   report_accuracy ("princeton_sample");
 }

@@ -78,23 +78,28 @@ solve_rotation (gdouble s[3][3], gdouble bound, gdouble q[4])
   }
 }
 
-typedef struct {
-  gdouble m[3], f[3], weight;
-} Pair;
+/* Whether the point is within a step of the fixed frame's grid. */
+static gboolean
+overlaps (const gdouble *point)
+{
+  gdouble x = 525 * point[0] / point[2] + 319.5, y = 525 * point[1] / point[2] + 239.5;
 
-static CvclMotion
-solve_step (const Pair *pairs, gboolean estimate_scale)
+  return x >= 60.5 && x <= 577.5 && y >= 45.5 && y <= 433.5;
+}
+
+CvclMotion
+test_model_fit (const TestPair *pairs, guint count, gboolean estimate_scale)
 {
   gdouble total = 0, mean_m[3] = { 0 }, mean_f[3] = { 0 }, s[3][3] = { { 0 } }, m2 = 0, f2 = 0;
   CvclMotion step = CVCL_MOTION_NONE;
 
-  for (const Pair *p = pairs; p < pairs + POINTS; p++)
+  for (const TestPair *p = pairs; p < pairs + count; p++)
     total += p->weight;
-  for (gint i = 0; i < 3 * POINTS; i++) {
+  for (guint i = 0; i < 3 * count; i++) {
     mean_m[i % 3] += pairs[i / 3].weight * pairs[i / 3].m[i % 3] / total;
     mean_f[i % 3] += pairs[i / 3].weight * pairs[i / 3].f[i % 3] / total;
   }
-  for (const Pair *p = pairs; p < pairs + POINTS; p++) {
+  for (const TestPair *p = pairs; p < pairs + count; p++) {
     for (gint i = 0; i < 3; i++) {
       m2 += p->weight * pow (p->m[i] - mean_m[i], 2);
       f2 += p->weight * pow (p->f[i] - mean_f[i], 2);
@@ -114,7 +119,7 @@ CvclMotion
 test_model_register (const TestModel *model, const TestRgbd *fixed, const TestRgbd *moving)
 {
   g_autofree Point *stays = take_landmarks (fixed), *moves = take_landmarks (moving);
-  g_autofree Pair *pairs = g_new (Pair, POINTS);
+  g_autofree TestPair *pairs = g_new (TestPair, POINTS);
   g_autoptr (GArray) representatives = g_array_new (FALSE, FALSE, sizeof (gint));
   g_autoptr (GPtrArray) lists = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
   CvclMotion motion = CVCL_MOTION_NONE;
@@ -141,9 +146,9 @@ test_model_register (const TestModel *model, const TestRgbd *fixed, const TestRg
       guint match = find_nearest (stays, list, query, model->alpha, &d);
       memcpy (pairs[i].m, query, sizeof pairs[i].m);
       memcpy (pairs[i].f, stays[g_array_index (list, gint, match)], sizeof pairs[i].f);
-      pairs[i].weight = model->weighted ? 100 / (100 + d) : 1;
+      pairs[i].weight = !overlaps (query) ? 0 : model->weighted ? 100 / (100 + d) : 1;
     }
-    motion = cvcl_motion_compose (solve_step (pairs, model->estimate_scale), motion);
+    motion = cvcl_motion_compose (test_model_fit (pairs, POINTS, model->estimate_scale), motion);
   }
   for (gint i = 0; i < 3; i++)
     motion.translation[i] /= 1000;

@@ -14,3 +14,10 @@ typedef struct {
  * and have no holes. */
 CvclMotion test_model_register (
     const TestModel *model, const TestRgbd *fixed, const TestRgbd *moving);
+
+typedef struct {
+  gdouble m[3], f[3], weight;
+} TestPair;
+
+/* The motion that best brings each m onto its f. */
+CvclMotion test_model_fit (const TestPair *pairs, guint count, gboolean estimate_scale);

@@ -50,7 +50,7 @@ assert_output_from (TestTracker *tracker, gint origin, const gchar *expected)
         gst_buffer_get_size (frame) == 128 * 96 * 2 ? "d" : "", pose ? "+" : "");
     if (pose && time >= 0)
       test_assert_pose_near (
-          pose, test_motion_between (camera_at (origin), camera_at (time)), 3, 0.2);
+          pose, cvcl_motion_between (camera_at (origin), camera_at (time)), 3, 0.2);
   }
   g_assert_cmpstr (text->str, ==, expected);
 }

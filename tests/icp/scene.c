@@ -92,14 +92,34 @@ test_frame_pixels (GstSample *frame, gint *stride)
   return pixels;
 }
 
+/* Turns the ray of a pixel into the one that the lens bends there. */
+static void
+undistort (const TestOptics *o, gdouble *ray)
+{
+  gdouble seen_x = ray[0], seen_y = ray[1];
+
+  for (gint i = 0; i < 10; i++) {
+    gdouble x = ray[0], y = ray[1], r2 = x * x + y * y;
+    gdouble radial = 1 + o->k1 * r2 + o->k2 * r2 * r2 + o->k3 * r2 * r2 * r2;
+
+    ray[0] = (seen_x - 2 * o->p1 * x * y - o->p2 * (r2 + 2 * x * x)) / radial;
+    ray[1] = (seen_y - 2 * o->p2 * x * y - o->p1 * (r2 + 2 * y * y)) / radial;
+  }
+}
+
 TestRgbd
 test_scene_render (const TestScene *scene, CvclMotion camera)
+{
+  return test_scene_render_through (scene, camera, (TestOptics){ 0 });
+}
+
+TestRgbd
+test_scene_render_through (const TestScene *scene, CvclMotion camera, TestOptics optics)
 {
   TestRgbd frame = { new_frame (GST_VIDEO_FORMAT_GRAY16_LE, scene->width, scene->height),
     new_frame (GST_VIDEO_FORMAT_RGB, scene->width, scene->height) };
   g_autoptr (GRand) rand = g_rand_new_with_seed (scene->texture);
   gdouble focal_length = 525.0 * scene->width / 640, waves[WAVES][4];
-  const gdouble *origin = camera.translation;
   CvclMotion turn = camera;
   gint depth_stride, color_stride;
   guint8 *depths = test_frame_pixels (frame.depth, &depth_stride);
@@ -114,8 +134,12 @@ test_scene_render (const TestScene *scene, CvclMotion camera)
     gint x = i % scene->width, y = i / scene->width;
     gdouble ray[3] = { (x - (scene->width - 1) / 2.0) / focal_length,
       (y - (scene->height - 1) / 2.0) / focal_length, 1 };
-    gdouble rgb[3];
+    gdouble rgb[3], origin[3];
 
+    for (gint c = 0; c < 3; c++)
+      origin[c] = camera.translation[c] + ((y + 0.5) / scene->height - 0.5) * optics.sweep[c];
+    if (optics.k1 != 0)
+      undistort (&optics, ray);
     cvcl_motion_apply (&turn, ray, ray);
 
     gdouble z = trace (&shapes[scene->shape], origin, ray);

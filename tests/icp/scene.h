@@ -21,6 +21,13 @@ typedef struct {
 /* GRAY16_LE and RGB, seen from this camera-to-world pose. */
 TestRgbd test_scene_render (const TestScene *scene, CvclMotion camera);
 
+typedef struct {
+  gdouble k1, k2, p1, p2, k3; /* OpenCV's distortion */
+  gdouble sweep[3]; /* how far the camera moves between its first row and its last, in metres */
+} TestOptics;
+
+TestRgbd test_scene_render_through (const TestScene *scene, CvclMotion camera, TestOptics optics);
+
 /* Step `index` of a camera path that moves about 15 mm and 1 degree a step, from no motion. */
 CvclMotion test_scene_path (gdouble index);
 

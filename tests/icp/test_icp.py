@@ -50,7 +50,9 @@ def model(fixed, moving, alpha, weighted, estimate_scale, iterations):
             matches[asking] = members[nearest(moved[asking] * metric, members * metric)]
 
         distances = (((moved - matches) * metric) ** 2).sum(1, keepdims=True)
-        weights = 100 / (100 + distances * weighted)
+        pixels = 525 * moved[:, :2] / moved[:, 2:3] + [319.5, 239.5]
+        overlap = ((pixels >= [60.5, 45.5]) & (pixels <= [577.5, 433.5])).all(1, keepdims=True)
+        weights = overlap * 100 / (100 + distances * weighted)
         means = [(weights * p[:, :3]).sum(0) / weights.sum() for p in (moved, matches)]
         m, f = moved[:, :3] - means[0], matches[:, :3] - means[1]
         u, _, vt = np.linalg.svd((weights * m).T @ f)
@@ -103,6 +105,64 @@ def test_clouds_from_python():
     assert pose.get_status() == GstCvcl.PoseStatus.OK
     np.testing.assert_allclose(pose.get_translation(), [0.01, 0, -0.02], atol=1e-3)
     assert pose.get_scale() == pytest.approx(1.02, abs=1e-3)
+
+
+def hills(shift):
+    """Points of one surface. Two shifts share none of them, and only part of the surface."""
+    x, y = np.random.default_rng(round(10 * shift)).random((2, 4000)) + [[shift], [0]]
+    return np.column_stack([x, y, 0.1 * np.sin(7 * x) * np.cos(5 * y) + 0.1 * x * y])
+
+
+def align(fixed, moving, initial, limit, planes, options=None):
+    fixed, moving = (GLib.Bytes(cloud.astype(np.float32).tobytes()) for cloud in (fixed, moving))
+    return GstCvcl.align_clouds(
+        GstCvcl.Context.new(None), fixed, moving, 3, initial and np.ravel(initial).tolist(), limit,
+        planes, options and Gst.Structure.new_from_string("options, " + options))
+
+
+@pytest.mark.parametrize("limit", [0, 0.05])
+def test_align_partly_overlapping_scans(limit):
+    truth, start = np.eye(4), np.eye(4)
+    truth[:3] = np.column_stack([cv2.Rodrigues(np.array([0.5, 2.5, -1.5]))[0], [3, -2, 1]])
+    start[:3] = np.column_stack([cv2.Rodrigues(np.array([0.02, 0, 0.03]))[0], [0.02, -0.01, 0]])
+    moving = (hills(0.4) - truth[:3, 3]) @ truth[:3, :3]
+    pose = align(hills(0), moving, (start @ truth).tolist(), limit, True)
+
+    found = np.reshape(pose.get_matrix(), (4, 4))
+    assert pose.get_status() == GstCvcl.PoseStatus.OK
+    assert pose.get_inlier_ratio() == pytest.approx(0.63, abs=0.05)
+    np.testing.assert_allclose(moving @ found[:3, :3].T + found[:3, 3], hills(0.4), atol=2e-3)
+    np.testing.assert_allclose(found[:3, :3], to_matrix(pose.get_rotation()), atol=1e-9)
+    np.testing.assert_array_equal(found[3], [0, 0, 0, 1])
+
+
+def test_distance_limit_rejects_clutter():
+    moving = np.vstack([hills(0) + [0.003, 0, 0], hills(0)[:1500] + [0, 0, 0.4]])
+    limited, free = (align(hills(0), moving, None, limit, False, "weighted=false")
+                     for limit in (0.05, 0))
+
+    np.testing.assert_allclose(limited.get_translation(), [-0.003, 0, 0], atol=2e-4)
+    assert free.get_status() == GstCvcl.PoseStatus.LOST
+
+
+@pytest.mark.parametrize("initial, limit, options, text", [
+    (np.diag([1, 1, -1, 1]).tolist(), 0, None, "initial transform"),
+    ([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [2, 0, 0, 1]], 0, None, "row by row"),
+    (np.full((4, 4), np.nan).tolist(), 0, None, "initial transform"),
+    (None, -1, None, "distance limit"),
+    (None, 0, "estimate-scale=true", "scale"),
+    (None, 0, "landmarks=3", "landmarks"),
+])
+def test_align_refuses(initial, limit, options, text):
+    with pytest.raises(GLib.Error, match=text):
+        align(hills(0), hills(0), initial, limit, True, options)
+
+
+def test_segment_of_a_pose():
+    pose = GstCvcl.Pose.new(GstCvcl.PoseStatus.OK, [1, 2, 3], [0, 0, 0, 1], 2, 0, 1, 1)
+
+    assert (pose.in_segment(3).get_segment(), pose.get_segment()) == (3, 0)
+    assert pose.in_segment(3).get_matrix() == [2, 0, 0, 1, 0, 2, 0, 2, 0, 0, 2, 3, 0, 0, 0, 1]
 
 
 def test_demo_writes_a_trajectory(tmp_path):

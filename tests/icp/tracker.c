@@ -143,17 +143,6 @@ test_motion_of (GstCvclPose *pose)
     gst_cvcl_pose_get_scale (pose) };
 }
 
-CvclMotion
-test_motion_between (CvclMotion from, CvclMotion to)
-{
-  const gdouble *q = from.rotation;
-  CvclMotion turn_back = { { -q[0], -q[1], -q[2], q[3] }, { 0, 0, 0 }, 1 / from.scale };
-
-  for (gint i = 0; i < 3; i++)
-    to.translation[i] -= from.translation[i];
-  return cvcl_motion_compose (turn_back, to);
-}
-
 gdouble
 test_motion_millimetres (CvclMotion motion)
 {
@@ -163,7 +152,7 @@ test_motion_millimetres (CvclMotion motion)
 gdouble
 test_motion_degrees (CvclMotion motion)
 {
-  return atan2 (length (motion.rotation), fabs (motion.rotation[3])) * 360 / G_PI;
+  return cvcl_motion_get_angle (&motion) * 180 / G_PI;
 }
 
 gboolean

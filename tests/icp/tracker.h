@@ -45,8 +45,6 @@ GError *test_tracker_pop (TestTracker *tracker, GstMessageType type);
 /* A turn about an axis of any length, then a shift. */
 CvclMotion test_motion (gdouble degrees, const gdouble axis[3], const gdouble shift[3]);
 CvclMotion test_motion_of (GstCvclPose *pose);
-/* The motion that leads from one pose to the other. */
-CvclMotion test_motion_between (CvclMotion from, CvclMotion to);
 gdouble test_motion_millimetres (CvclMotion motion);
 gdouble test_motion_degrees (CvclMotion motion);
 
@@ -59,7 +57,7 @@ gboolean test_poses_equal (GstCvclPose *a, GstCvclPose *b);
 #define test_assert_pose_near(pose, truth, millimetres, degrees) \
   G_STMT_START \
   { \
-    CvclMotion off = test_motion_between (truth, test_motion_of (pose)); \
+    CvclMotion off = cvcl_motion_between (truth, test_motion_of (pose)); \
     g_test_message ( \
         "off by %.4f mm, %.5f degrees", test_motion_millimetres (off), test_motion_degrees (off)); \
     g_assert_cmpfloat (test_motion_millimetres (off), <=, millimetres); \

@@ -255,7 +255,7 @@ test_recorded (gconstpointer data)
   g_autoptr (TestRecording) recording = test_recording_load (bound->name);
 
   for (gint with_color = 0; recording && with_color < 2; with_color++) {
-    TestAccuracy accuracy = test_recording_track (recording, with_color, "method=dense");
+    TestAccuracy accuracy = test_recording_track (recording, 1, with_color, "method=dense");
 
     g_test_message ("%s colour: %.2f mm, %.3f degrees, %.1f iterations",
         with_color ? "with" : "without", accuracy.millimetres, accuracy.degrees,

@@ -3,67 +3,93 @@
  *
  * Each pixel of the moving frame is carried into the fixed camera and compared with the texel it
  * lands on: its distance from that texel's plane, as a share of its depth, and its difference in
- * luma, less an overall change of brightness. Each term is scaled by the spread of its own
- * residuals, so neither needs a weight. Pixel centres are at integers on every level.
+ * luma, less an overall change of exposure. Each term is scaled by the spread of its own residuals.
+ * Pixel centres are at integers on every level. The motion may change steadily from the top row to
+ * the bottom one, as it does behind a rolling shutter. kernels/icp/dense.md derives the equations.
  *
- * The coarsest level, where sensor noise has averaged out, decides which motions the view shows.
- * The others are held at zero on all levels, and make the result degenerate. */
-#include "vision/icp/dense.h"
-
+ * The top level, where sensor noise has averaged out, decides which motions the view shows. The
+ * others are held at zero on all levels, and make the result degenerate. */
 #include <math.h>
+
+#include "vision/icp/registration.h"
 
 extern const char cvcl_source_icp_dense[];
 
-/* Of the coarsest level: 640x480 goes down to 80x60. */
+/* Of the top level, and of the first of a wide search: 640x480 goes down to 80x60 and 20x15. */
 #define MIN_SIDE 40
-#define TOP_ITERATIONS 24
-#define MIDDLE_ITERATIONS 6
-#define FINEST_ITERATIONS 3
+#define MIN_WIDE_SIDE 15
+/* The iterations allowed, for each level and besides. */
+#define LEVEL_ITERATIONS 6
+#define EXTRA_ITERATIONS 24
+/* Each group takes a band of rows, which counts as exposed at one time. */
 #define GROUPS_A_UNIT 4
+#define MIN_BANDS 16
 
 /* A frame is lost if fewer of its points are inliers than these shares: of all, and of those that
- * land on the fixed frame's surface. */
-#define MIN_INLIERS 0.1
+ * land on the fixed frame's surface. It takes more in a wide search, which meets more false
+ * fits, and where the pictures cannot confirm one. */
+#define MIN_INLIERS 0.15
 #define MIN_AGREEMENT 0.6
-/* The pictures disagree if the mean squared difference in luma is above this share of its variance,
- * plus what noise explains. */
-#define MAX_LUMA_ERROR 0.7
+#define MIN_WIDE_AGREEMENT 0.7
+#define MIN_BLIND_INLIERS 0.3
+#define MIN_BLIND_AGREEMENT 0.8
+/* The pictures disagree if the mean squared difference in luma is above this share of what
+ * unrelated ones would give, plus what noise explains. */
+#define MAX_LUMA_ERROR 0.15
 #define LUMA_NOISE 10.0
+/* A search has converged if its last step was below this many radians, or shares of the depth. */
+#define SETTLED 0.002
 
 enum {
   INVERSE_DEPTHS,
   LUMAS,
-  TEXELS,
 };
 
-struct CvclDense {
+typedef struct {
   CvclIcpRunner runner;
-};
+  CvclMem *texels; /* slot after slot */
+} Dense;
 
-CvclDense *
-cvcl_dense_new (CvclBatch *batch)
+static gpointer
+dense_new (CvclBatch *batch)
 {
-  CvclDense *self = g_new0 (CvclDense, 1);
+  Dense *self = g_new0 (Dense, 1);
 
   self->runner.batch = batch;
   return self;
 }
 
-void
-cvcl_dense_free (CvclDense *self)
+static void
+dense_free (gpointer data)
 {
+  Dense *self = data;
+
   cvcl_icp_runner_clear (&self->runner);
+  cvcl_mem_unref (self->texels);
   g_free (self);
+}
+
+static gint
+last_level (CvclIcpCamera camera, gint min_side)
+{
+  gint top = 0;
+
+  while (MIN (camera.width, camera.height) >> (top + 1) >= min_side)
+    top++;
+  return top;
 }
 
 static gint
 top_level (CvclIcpCamera camera)
 {
-  gint top = 0;
+  return last_level (camera, MIN_SIDE);
+}
 
-  while (MIN (camera.width, camera.height) >> (top + 1) >= MIN_SIDE)
-    top++;
-  return top;
+/* A wide search starts on levels above the top. */
+static gint
+widest_level (CvclIcpCamera camera)
+{
+  return last_level (camera, MIN_WIDE_SIDE);
 }
 
 static CvclGrid
@@ -73,85 +99,111 @@ level_grid (const CvclBatch *batch, CvclDenseLevel level)
                                    : CVCL_GRID_2D (1, level.camera.height, 1, 1);
 }
 
-static void
-reserve_view (CvclBatch *batch, CvclIcpView *view)
+static gsize
+count_pixels (CvclIcpCamera camera)
 {
-  gsize pixels = cvcl_dense_level (view->camera, top_level (view->camera) + 1).offset;
-
-  /* Tracking keeps three views. */
-  cvcl_batch_require (batch, 3 * pixels * (2 * sizeof (cl_float) + sizeof (cl_int4)),
-      pixels * sizeof (cl_int4), "Dense ICP on a %dx%d frame", view->camera.width,
-      view->camera.height);
-  cvcl_batch_reserve (
-      batch, &view->blocks[INVERSE_DEPTHS], CVCL_MEM_DEVICE, pixels * sizeof (cl_float));
-  cvcl_batch_reserve (batch, &view->blocks[LUMAS], CVCL_MEM_DEVICE, pixels * sizeof (cl_float));
-  cvcl_batch_reserve (batch, &view->blocks[TEXELS], CVCL_MEM_DEVICE, pixels * sizeof (cl_int4));
+  return cvcl_dense_level (camera, widest_level (camera) + 1).offset;
 }
 
-void
-cvcl_dense_load (CvclDense *self, const CvclIcpInput *input, CvclIcpView *view)
+static gsize
+dense_get_slot_size (const CvclIcpView *view)
 {
+  return count_pixels (view->camera) * sizeof (cl_int4);
+}
+
+static void
+dense_reserve (gpointer data, const CvclIcpView *view, guint slots)
+{
+  Dense *self = data;
+  guint64 size = (guint64) slots * dense_get_slot_size (view);
+
+  /* Tracking also keeps three views. */
+  cvcl_batch_require (self->runner.batch,
+      size + 6 * count_pixels (view->camera) * sizeof (cl_float), size,
+      "Dense ICP on a %dx%d frame", view->camera.width, view->camera.height);
+  cvcl_batch_reserve (self->runner.batch, &self->texels, CVCL_MEM_DEVICE, size);
+}
+
+/* Makes the levels above `from`, up to `to`. */
+static void
+halve (Dense *self, const CvclIcpView *view, gint from, gint to)
+{
+  for (gint i = from; i < to; i++) {
+    CvclDenseLevel fine = cvcl_dense_level (view->camera, i),
+                   level = cvcl_dense_level (view->camera, i + 1);
+
+    cvcl_batch_run (self->runner.batch, self->runner.program, "dense_halve",
+        level_grid (self->runner.batch, level), CVCL_VALUE (fine), CVCL_VALUE (level),
+        CVCL_MEM (view->blocks[INVERSE_DEPTHS]), CVCL_MEM (view->blocks[LUMAS]));
+  }
+}
+
+static void
+dense_load (
+    gpointer data, const CvclIcpInput *input, const CvclIcpParams *params, CvclIcpView *view)
+{
+  Dense *self = data;
   CvclBatch *batch = self->runner.batch;
   CvclProgram *program = cvcl_icp_runner_get_program (&self->runner, cvcl_source_icp_dense);
-  CvclIcpCamera camera = input->camera;
-  gint top = top_level (camera), slope_level = top > 1 ? top - 1 : top;
+  const CvclIcpLens *lens = &input->lens;
+  gboolean distorts =
+      lens->k1 != 0 || lens->k2 != 0 || lens->p1 != 0 || lens->p2 != 0 || lens->k3 != 0;
   CvclMem **blocks = view->blocks;
 
-  view->camera = camera;
-  view->has_color = input->color != NULL;
-  reserve_view (batch, view);
+  for (gint i = INVERSE_DEPTHS; i <= LUMAS; i++)
+    cvcl_batch_reserve (
+        batch, &blocks[i], CVCL_MEM_DEVICE, count_pixels (view->camera) * sizeof (cl_float));
 
   CvclImage luma = input->color ? cvcl_frame_get_luma (input->color) : (CvclImage){ 0 };
-  CvclDenseLevel level = cvcl_dense_level (camera, 0);
-  cvcl_batch_run (batch, program, "dense_import", level_grid (batch, level),
-      CVCL_MEM (input->depth), CVCL_VALUE (input->depth_format), CVCL_MEM (luma.mem),
-      CVCL_INT (luma.stride), CVCL_VALUE (level), CVCL_MEM (blocks[INVERSE_DEPTHS]),
-      CVCL_MEM (blocks[LUMAS]));
+  CvclDenseLevel level = cvcl_dense_level (view->camera, 0);
+  cvcl_batch_run (batch, program, distorts ? "dense_undistort" : "dense_import",
+      level_grid (batch, level), CVCL_MEM (input->depth), CVCL_VALUE (input->depth_format),
+      CVCL_MEM (luma.mem), CVCL_INT (luma.stride), CVCL_VALUE (level),
+      CVCL_MEM (blocks[INVERSE_DEPTHS]), CVCL_MEM (blocks[LUMAS]),
+      distorts ? CVCL_VALUE (*lens) : (CvclArg){ 0 });
+  halve (self, view, 0, top_level (view->camera));
+}
 
-  for (gint i = 1; i <= top; i++) {
-    CvclDenseLevel fine = level;
+static void
+dense_fix (gpointer data, const CvclIcpView *view, guint slot)
+{
+  Dense *self = data;
+  CvclBatch *batch = self->runner.batch;
+  gint top = top_level (view->camera), slope_level = top > 1 ? top - 1 : top;
 
-    level = cvcl_dense_level (camera, i);
-    cvcl_batch_run (batch, program, "dense_halve", level_grid (batch, level), CVCL_VALUE (fine),
-        CVCL_VALUE (level), CVCL_MEM (blocks[INVERSE_DEPTHS]), CVCL_MEM (blocks[LUMAS]));
-  }
-  for (gint i = top; i >= 0; i--) {
+  halve (self, view, top, widest_level (view->camera));
+  for (gint i = widest_level (view->camera); i >= 0; i--) {
     gint shift = MAX (slope_level - i, 0);
-    CvclDenseLevel coarse = cvcl_dense_level (camera, i + shift);
+    CvclDenseLevel level = cvcl_dense_level (view->camera, i);
+    CvclDenseLevel coarse = cvcl_dense_level (view->camera, i + shift);
 
-    level = cvcl_dense_level (camera, i);
-    cvcl_batch_run (batch, program, "dense_describe", level_grid (batch, level), CVCL_VALUE (level),
-        CVCL_VALUE (coarse), CVCL_INT (shift), CVCL_MEM (blocks[INVERSE_DEPTHS]),
-        CVCL_MEM (blocks[LUMAS]), CVCL_MEM (blocks[TEXELS]));
+    cvcl_batch_run (batch, self->runner.program, "dense_describe", level_grid (batch, level),
+        CVCL_VALUE (level), CVCL_VALUE (coarse), CVCL_INT (shift),
+        CVCL_MEM (view->blocks[INVERSE_DEPTHS]), CVCL_MEM (view->blocks[LUMAS]),
+        CVCL_MEM (self->texels), CVCL_INT (slot * count_pixels (view->camera)));
   }
 }
 
-/* Divides the iterations among the levels in the default proportions, and returns their total. */
-static guint
-plan_iterations (CvclDenseJob *job, guint limit)
+static gint
+usual_iterations (gint top)
 {
-  gint middles = MAX (job->top - 1, 0), finest = job->top > 0 ? FINEST_ITERATIONS : 0;
-  gint usual = TOP_ITERATIONS + middles * MIDDLE_ITERATIONS + finest;
-  gint total = limit ? (gint) limit : usual;
-
-  job->middle_iterations = MIDDLE_ITERATIONS * total / usual;
-  job->finest_iterations = MAX (finest * total / usual, finest && total > 1);
-  job->top_iterations = total - middles * job->middle_iterations - job->finest_iterations;
-  return total;
+  return EXTRA_ITERATIONS + LEVEL_ITERATIONS * (top + 1);
 }
 
-static gboolean
-pictures_agree (const float *sums)
+/* The mean squared difference of two pictures that have nothing in common but their exposure. */
+static gdouble
+unrelated_error (const CvclIcpState *state)
 {
-  gdouble count = sums[CVCL_DENSE_INLIERS], mean = sums[CVCL_DENSE_LUMA] / count;
-  gdouble variance = sums[CVCL_DENSE_LUMA2] / count - mean * mean;
+  const float *sums = state->sums;
+  gdouble count = sums[CVCL_DENSE_INLIERS], variances[2];
 
-  return sums[CVCL_DENSE_LUMA_ERROR2] / count <=
-      MAX_LUMA_ERROR * variance + LUMA_NOISE * LUMA_NOISE;
+  for (gint i = 0; i < 2; i++)
+    variances[i] = sums[CVCL_DENSE_LUMA2 + i] / count - pow (sums[CVCL_DENSE_LUMA + i] / count, 2);
+  return pow (state->contrast, 2) * variances[0] + variances[1];
 }
 
 static CvclIcpResult
-judge (const CvclIcpState *state)
+judge (const CvclIcpState *state, const CvclDenseJob *job)
 {
   CvclIcpResult result = cvcl_icp_result_from_state (state);
   const float *sums = state->sums;
@@ -162,53 +214,61 @@ judge (const CvclIcpState *state)
     return result;
   result.rmse = sqrt (sums[CVCL_DENSE_DISTANCE2] / inliers);
   result.inlier_ratio = inliers / sums[CVCL_DENSE_POINTS];
-  GST_LOG ("%d iterations; %.3f of the points overlap, %.3f are inliers; sigmas %.4f, %.1f",
-      state->iterations, sums[CVCL_DENSE_OVERLAP] / sums[CVCL_DENSE_POINTS], result.inlier_ratio,
-      sqrtf (state->depth_variance), sqrtf (state->luma_variance));
-  if (result.inlier_ratio >= MIN_INLIERS && inliers >= MIN_AGREEMENT * sums[CVCL_DENSE_OVERLAP] &&
-      pictures_agree (sums))
-    result.status = state->degenerate ? GST_CVCL_POSE_STATUS_DEGENERATE : GST_CVCL_POSE_STATUS_OK;
+  result.agreement = inliers / sums[CVCL_DENSE_OVERLAP];
+  result.depth = sums[CVCL_DENSE_DEPTH_WEIGHT] / sums[CVCL_DENSE_INVERSE_DEPTH];
+
+  gdouble luma_error = sums[CVCL_DENSE_LUMA_ERROR2] / inliers, unrelated = unrelated_error (state);
+  gboolean blind = MAX_LUMA_ERROR * unrelated < LUMA_NOISE * LUMA_NOISE;
+  gboolean settled = state->last_step < MAX (SETTLED, CVCL_DENSE_FINEST_TOLERANCE / job->camera.fx);
+
+  GST_CAT_LOG (cvcl_icp_debug (),
+      "%d iterations, the last of %.2g; %.3f inliers, %.3f of the overlap; luma error %.0f of %.0f",
+      state->iterations, state->last_step, result.inlier_ratio, result.agreement, luma_error,
+      unrelated);
+  if (result.inlier_ratio < (blind ? MIN_BLIND_INLIERS : MIN_INLIERS) ||
+      result.agreement < (blind                          ? MIN_BLIND_AGREEMENT
+                                 : job->first > job->top ? MIN_WIDE_AGREEMENT
+                                                         : MIN_AGREEMENT) ||
+      luma_error > MAX_LUMA_ERROR * unrelated + LUMA_NOISE * LUMA_NOISE)
+    return result;
+  /* A search that the user cut short is followed. One that had time enough is wandering. */
+  if (settled && !state->degenerate)
+    result.status = GST_CVCL_POSE_STATUS_OK;
+  else if (settled || state->degenerate || job->max_iterations < usual_iterations (job->top))
+    result.status = GST_CVCL_POSE_STATUS_DEGENERATE;
   return result;
 }
 
 static gboolean
-attempt (CvclDense *self, const CvclIcpView *fixed, const CvclIcpView *moving,
-    const CvclIcpParams *params, gboolean use_luma, CvclIcpResult *result, GError **error)
+dense_align (gpointer data, const CvclIcpTarget *fixed, const CvclIcpView *moving,
+    const CvclMotion *start, gboolean wide, const CvclIcpParams *params, CvclIcpResult *result,
+    GError **error)
 {
-  const CvclDevice *device = self->runner.batch->device;
+  Dense *self = data;
   CvclDenseJob job = { .camera = moving->camera,
     .thresholds = cvcl_icp_thresholds (params),
+    .start = cvcl_icp_motion (start),
     .top = top_level (moving->camera),
-    .use_luma = use_luma };
-  guint iterations = plan_iterations (&job, params->max_iterations);
-  guint groups = MIN (device->compute_units * GROUPS_A_UNIT, CVCL_ICP_MAX_GROUPS);
+    .first = wide ? widest_level (moving->camera) : top_level (moving->camera),
+    .use_luma = fixed->has_color && moving->has_color };
+  guint groups = CLAMP (
+      self->runner.batch->device->compute_units * GROUPS_A_UNIT, MIN_BANDS, CVCL_ICP_MAX_GROUPS);
+
+  job.max_iterations =
+      params->max_iterations ? (gint) params->max_iterations : usual_iterations (job.first);
+  job.reserved = LEVEL_ITERATIONS * job.max_iterations / usual_iterations (job.first);
+  halve (self, moving, job.top, job.first);
+
   const CvclIcpState *state = cvcl_icp_runner_iterate (&self->runner, "dense_iterate", groups,
       (const CvclArg[]){ CVCL_VALUE (job), CVCL_MEM (moving->blocks[INVERSE_DEPTHS]),
-          CVCL_MEM (moving->blocks[LUMAS]), CVCL_MEM (fixed->blocks[TEXELS]), { 0 } },
-      iterations, error);
+          CVCL_MEM (moving->blocks[LUMAS]), CVCL_MEM (self->texels),
+          CVCL_INT (fixed->slot * count_pixels (moving->camera)), { 0 } },
+      job.max_iterations, error);
 
   if (state)
-    *result = judge (state);
+    *result = judge (state, &job);
   return state != NULL;
 }
 
-gboolean
-cvcl_dense_register (CvclDense *self, const CvclIcpView *fixed, const CvclIcpView *moving,
-    const CvclIcpParams *params, CvclIcpResult *result, GError **error)
-{
-  gboolean use_luma = fixed->has_color && moving->has_color;
-  CvclIcpResult by_depth;
-
-  if (!attempt (self, fixed, moving, params, use_luma, result, error))
-    return FALSE;
-  if (result->status != GST_CVCL_POSE_STATUS_LOST || !use_luma || !result->has_points)
-    return TRUE;
-
-  /* The light may have changed. Depth alone overrules the pictures only if it fixes the whole pose.
-   */
-  if (!attempt (self, fixed, moving, params, FALSE, &by_depth, error))
-    return FALSE;
-  if (by_depth.status == GST_CVCL_POSE_STATUS_OK)
-    *result = by_depth;
-  return TRUE;
-}
+const CvclIcpMethodClass cvcl_dense_method = { dense_new, dense_free, dense_load, dense_reserve,
+  dense_get_slot_size, dense_fix, dense_align, 0.18 };

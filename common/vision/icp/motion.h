@@ -15,3 +15,15 @@ void cvcl_motion_apply (const CvclMotion *self, const gdouble point[3], gdouble 
 
 /* `first`, then `second`. The quaternion is normalised, with w at least 0. */
 CvclMotion cvcl_motion_compose (CvclMotion second, CvclMotion first);
+
+/* The motion m for which `to` is m, then `from`. */
+CvclMotion cvcl_motion_between (CvclMotion from, CvclMotion to);
+
+/* The angle and the translation times `factor`, without the scale. */
+CvclMotion cvcl_motion_stretch (CvclMotion self, gdouble factor);
+
+/* In radians. */
+gdouble cvcl_motion_get_angle (const CvclMotion *self);
+
+/* From a row-major 4x4 matrix. FALSE unless that is a similarity, to a thousandth. */
+gboolean cvcl_motion_from_matrix (CvclMotion *self, const gdouble matrix[16]);

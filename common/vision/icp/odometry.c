@@ -1,36 +1,83 @@
-/* Each frame is registered against the last one that was tracked, and the motions are chained.
+/* A frame is registered against the first of these that it fits:
  *
- * A lost frame leaves the pose alone but is kept as a fallback. If the next frame does not fit the
- * last tracked one either, it is tried against the fallback. So tracking resumes both after a
- * glitch and after a cut to another scene. */
+ *   1. the best keyframe near the pose that the camera's velocity predicts;
+ *   2. the last tracked frame, which bridges a jolt or a change of light;
+ *   3. any keyframe, as if taken from there, which finds the place again after a gap;
+ *   4. the frame before, if that was lost. This starts a new segment at the last pose.
+ *
+ * A tracked frame becomes a keyframe when none is near enough, or its own no longer looks like it.
+ * Keyframes never move, so the pose can jump by the drift when an old one takes over. */
 #include "vision/icp/odometry.h"
 
 #include <math.h>
+#include <string.h>
 
-#include "vision/icp/dense.h"
-#include "vision/icp/landmarks.h"
+#include "vision/icp/keyframes.h"
+
+#undef GST_CAT_DEFAULT
+#define GST_CAT_DEFAULT cvcl_icp_debug ()
 
 #define KINECT_FOCAL_LENGTH (525.0 / 640)
 /* A chain of estimated scales that leaves this range has run away. */
 #define MAX_SCALE 1e6
+/* Device memory for the slots, unless it would not hold the least number of keyframes. */
+#define KEYFRAME_BYTES (128 << 20)
+#define MIN_KEYFRAMES 2
+/* The slot for a frame that is not a keyframe. */
+#define SCRATCH 0
+/* A keyframe is still tried when the prediction is this many times its reach away. */
+#define OVERREACH 1.5
+/* A keyframe is out of date if it fits fewer of a frame's points than these shares: of all, and of
+ * those that overlap it. */
+#define FRESH_INLIERS 0.35
+#define FRESH_AGREEMENT 0.7
+/* The velocity is not trusted over more than this many times the span it was measured on. */
+#define MAX_FORESIGHT 3.0
+
+/* What all views and keyframes were made with. */
+typedef struct {
+  CvclIcpCamera camera;
+  CvclIcpLens lens;
+  float units_per_metre;
+  guint landmarks, keyframes;
+} Setup;
 
 typedef struct {
   CvclIcpView view;
   gboolean usable;
-} Slot;
+} Kept;
 
 struct CvclOdometry {
   CvclBatch *batch;
-  CvclDense *dense;
-  CvclLandmarks *landmarks;
+  const CvclIcpMethodClass *class;
+  gpointer method;
+  Setup setup;
 
-  /* What the slots were made with. */
-  CvclIcpMethod method;
-  gint width, height;
+  CvclIcpView current;
+  Kept tracked, lost;
+  CvclKeyframes keyframes;
 
-  Slot current, tracked, fallback;
-  CvclMotion pose; /* of the tracked frame, and of the fallback */
+  /* Of the tracked frame. */
+  CvclPlace place;
+  GstClockTime time;
+  guint segments;
+
+  /* The motion that led to the tracked frame, if it foretells the next one. */
+  gboolean has_velocity;
+  CvclMotion velocity;
+  GstClockTimeDiff span;
 };
+
+/* The search for the current frame's place. */
+typedef struct {
+  CvclOdometry *odometry;
+  const CvclIcpParams *params;
+  GError *error;
+  CvclIcpResult result; /* of the attempt that succeeded, else of the last */
+  guint attempts;
+  CvclPlace place;
+  CvclKeyframe *keyframe; /* which gave the place, or NULL */
+} Search;
 
 CvclOdometry *
 cvcl_odometry_new (CvclBatch *batch)
@@ -38,8 +85,6 @@ cvcl_odometry_new (CvclBatch *batch)
   CvclOdometry *self = g_new0 (CvclOdometry, 1);
 
   self->batch = batch;
-  self->dense = cvcl_dense_new (batch);
-  self->landmarks = cvcl_landmarks_new (batch);
   cvcl_odometry_reset (self);
   return self;
 }
@@ -47,20 +92,30 @@ cvcl_odometry_new (CvclBatch *batch)
 void
 cvcl_odometry_free (CvclOdometry *self)
 {
-  cvcl_icp_view_clear (&self->current.view);
+  cvcl_icp_view_clear (&self->current);
   cvcl_icp_view_clear (&self->tracked.view);
-  cvcl_icp_view_clear (&self->fallback.view);
-  cvcl_dense_free (self->dense);
-  cvcl_landmarks_free (self->landmarks);
+  cvcl_icp_view_clear (&self->lost.view);
+  if (self->method)
+    self->class->free (self->method);
   g_free (self);
+}
+
+static void
+forget_frames (CvclOdometry *self)
+{
+  self->tracked.usable = self->lost.usable = self->has_velocity = FALSE;
+  cvcl_keyframes_reset (&self->keyframes, self->keyframes.capacity);
 }
 
 void
 cvcl_odometry_reset (CvclOdometry *self)
 {
-  self->tracked.usable = self->fallback.usable = FALSE;
-  self->pose = CVCL_MOTION_NONE;
+  forget_frames (self);
+  self->place = (CvclPlace){ .pose = CVCL_MOTION_NONE };
+  self->segments = 1;
 }
+
+/* Loading a frame */
 
 void
 cvcl_odometry_get_intrinsics (
@@ -75,120 +130,352 @@ cvcl_odometry_get_intrinsics (
 }
 
 static gboolean
-check_input (CvclFrame *depth, CvclFrame *color, const CvclIcpParams *params, GError **error)
+parse_lens (const gchar *text, CvclIcpLens *lens, GError **error)
+{
+  g_auto (GStrv) parts = g_strsplit (text ? text : "", ",", -1);
+  guint count = g_strv_length (parts);
+  gboolean valid = count == 0 || count == 4 || count == 5;
+  float k[5] = { 0 };
+
+  for (guint i = 0; valid && i < count; i++) {
+    gchar *end;
+
+    k[i] = (float) g_ascii_strtod (g_strstrip (parts[i]), &end);
+    valid = end != parts[i] && !*end && isfinite (k[i]);
+  }
+  *lens = (CvclIcpLens){ k[0], k[1], k[2], k[3], k[4] };
+  return valid ||
+      cvcl_fail (error, SETTINGS,
+          "The distortion \"%s\" cannot be read. Give the numbers k1,k2,p1,p2 and optionally k3, "
+          "with commas between them.",
+          text);
+}
+
+static gboolean
+describe_input (CvclFrame *depth, CvclFrame *color, const CvclIcpParams *params,
+    CvclIcpInput *input, GError **error)
 {
   const GstVideoInfo *info = &depth->info;
 
   if (color && (color->info.width != info->width || color->info.height != info->height))
     return cvcl_fail (error, BAD_INPUT,
         "The depth frames are %dx%d but the colour frames are %dx%d. They must be the same size "
-        "and "
-        "registered to each other: have the camera align them, or scale the colour with "
+        "and registered to each other: have the camera align them, or scale the colour with "
         "videoscale.",
         info->width, info->height, color->info.width, color->info.height);
   if (params->min_depth >= params->max_depth)
     return cvcl_fail (error, SETTINGS,
         "min-depth is not below max-depth, which leaves no depth to track. Lower min-depth or "
-        "raise "
-        "max-depth.");
-  return TRUE;
-}
+        "raise max-depth.");
 
-static void
-load (CvclOdometry *self, CvclFrame *depth, CvclFrame *color, const CvclIcpParams *params)
-{
   CvclPlane plane = cvcl_frame_get_plane (depth, 0);
   /* The margin keeps a limit that is a whole number of units inside, whatever its rounding. */
   gdouble nearest = ceil (params->min_depth * params->depth_scale - 1e-6);
   gdouble farthest = floor (params->max_depth * params->depth_scale + 1e-6);
   gdouble k[4];
 
-  cvcl_odometry_get_intrinsics (params, self->width, self->height, k);
-
-  CvclIcpInput input = {
-    .camera = { self->width, self->height, (float) k[0], (float) k[1], (float) k[2], (float) k[3] },
+  cvcl_odometry_get_intrinsics (params, info->width, info->height, k);
+  *input = (CvclIcpInput){
+    .camera = { info->width, info->height, (float) k[0], (float) k[1], (float) k[2], (float) k[3] },
     .depth = plane.mem,
     .depth_format = { plane.offset, plane.stride,
-        GST_VIDEO_INFO_FORMAT (&depth->info) == GST_VIDEO_FORMAT_GRAY16_BE,
+        GST_VIDEO_INFO_FORMAT (info) == GST_VIDEO_FORMAT_GRAY16_BE,
         (gint) CLAMP (nearest, 1, G_MAXUINT16), (gint) MIN (farthest, G_MAXUINT16 - 1),
         (float) params->depth_scale },
     .color = color,
   };
-  if (self->method == CVCL_ICP_METHOD_DENSE)
-    cvcl_dense_load (self->dense, &input, &self->current.view);
-  else
-    cvcl_landmarks_load (self->landmarks, &input, &self->current.view);
+  return parse_lens (params->distortion, &input->lens, error);
+}
+
+/* Forgets what no longer suits the frames or the settings. */
+static void
+follow_setup (CvclOdometry *self, const CvclIcpInput *input, const CvclIcpParams *params)
+{
+  gboolean dense = params->method == CVCL_ICP_METHOD_DENSE;
+  const CvclIcpMethodClass *class = dense ? &cvcl_dense_method : &cvcl_landmarks_method;
+  const Setup old = self->setup;
+
+  self->setup = (Setup){ input->camera, input->lens, input->depth_format.units_per_metre,
+    dense ? 0 : params->landmarks, params->keyframes };
+  self->current.camera = input->camera;
+  self->current.has_color = input->color != NULL;
+  self->current.count = self->setup.landmarks;
+  if (input->camera.width != old.camera.width || input->camera.height != old.camera.height)
+    cvcl_odometry_reset (self);
+  if (class != self->class || self->setup.landmarks != old.landmarks) {
+    if (self->method)
+      self->class->free (self->method);
+    self->class = class;
+    self->method = class->new (self->batch);
+    forget_frames (self);
+  }
+  /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): any change of bits is a change */
+  if (memcmp (&old, &self->setup, sizeof old) != 0) {
+    gsize slots = KEYFRAME_BYTES / class->get_slot_size (&self->current);
+
+    cvcl_keyframes_reset (
+        &self->keyframes, params->keyframes ? MAX (slots, MIN_KEYFRAMES + 1) - 1 : 0);
+    GST_INFO ("room for %u keyframes of %dx%d", self->keyframes.capacity, input->camera.width,
+        input->camera.height);
+  }
+  class->reserve (self->method, &self->current, self->keyframes.capacity + 1);
+}
+
+/* Finding its place */
+
+static gboolean
+is_placed (const Search *search)
+{
+  return search->result.status != GST_CVCL_POSE_STATUS_LOST;
 }
 
 static gboolean
-register_against (CvclOdometry *self, const Slot *fixed, const CvclIcpParams *params,
-    CvclIcpResult *result, GError **error)
+is_over (const Search *search)
 {
-  const CvclIcpView *moving = &self->current.view;
+  return search->error || is_placed (search) || (search->attempts && !search->result.has_points);
+}
 
-  if (self->method == CVCL_ICP_METHOD_DENSE)
-    return cvcl_dense_register (self->dense, &fixed->view, moving, params, result, error);
-  if (!cvcl_landmarks_register (self->landmarks, &fixed->view, moving, params, 0, result, error))
+/* Registers the current frame against a target that was taken at `origin`, from a guess of its
+ * pose. Returns whether it fits. */
+static gboolean
+attempt (Search *search, const CvclIcpTarget *target, const CvclPlace *origin,
+    const CvclMotion *guess, gboolean wide)
+{
+  CvclOdometry *self = search->odometry;
+  CvclMotion start = guess ? cvcl_motion_between (origin->pose, *guess) : CVCL_MOTION_NONE;
+  CvclIcpResult result;
+
+  search->attempts++;
+  if (search->error ||
+      !self->class->align (self->method, target, &self->current, &start, wide, search->params,
+          &result, &search->error))
     return FALSE;
 
-  gdouble scale = self->pose.scale * result->motion.scale;
-  if (!(scale > 1 / MAX_SCALE && scale < MAX_SCALE))
-    result->status = GST_CVCL_POSE_STATUS_LOST;
+  CvclMotion pose = cvcl_motion_compose (origin->pose, result.motion);
+  if (!(pose.scale > 1 / MAX_SCALE && pose.scale < MAX_SCALE))
+    result.status = GST_CVCL_POSE_STATUS_LOST;
+  if (result.status == GST_CVCL_POSE_STATUS_LOST) {
+    search->result = is_placed (search) ? search->result : result;
+    return FALSE;
+  }
+  search->result = result;
+  search->place = (CvclPlace){ pose, origin->segment, origin->hops + 1, result.depth };
   return TRUE;
 }
 
+/* Searches from the prediction, and failing that from the last pose. That is also so if the view
+ * leaves some motion open, which must stay as it was and not coast on. */
 static gboolean
-register_current (
-    CvclOdometry *self, const CvclIcpParams *params, CvclIcpResult *result, GError **error)
+follow (Search *search, const CvclIcpTarget *target, const CvclPlace *origin,
+    const CvclMotion *predicted)
 {
-  /* A first frame is its own reference, which tells whether it is empty or degenerate. */
-  if (!self->tracked.usable) {
-    gboolean ok = register_against (self, &self->current, params, result, error);
+  const CvclMotion *last = &search->odometry->place.pose;
 
-    result->motion = CVCL_MOTION_NONE;
-    return ok;
-  }
-  if (!register_against (self, &self->tracked, params, result, error))
-    return FALSE;
-  return result->status != GST_CVCL_POSE_STATUS_LOST || !result->has_points ||
-      !self->fallback.usable || register_against (self, &self->fallback, params, result, error);
+  if (!attempt (search, target, origin, predicted ? predicted : last, FALSE))
+    return !is_over (search) && attempt (search, target, origin, last, TRUE);
+  if (predicted && search->result.status != GST_CVCL_POSE_STATUS_OK)
+    attempt (search, target, origin, last, FALSE);
+  return TRUE;
+}
+
+static CvclIcpTarget
+fix_for_now (CvclOdometry *self, const CvclIcpView *view)
+{
+  self->class->fix (self->method, view, SCRATCH);
+  return (CvclIcpTarget){ SCRATCH, view->camera, view->has_color };
+}
+
+static CvclKeyframe *
+choose_keyframe (CvclOdometry *self, const CvclPlace *place)
+{
+  CvclKeyframe *near = cvcl_keyframes_choose (&self->keyframes, place, self->class->reach);
+
+  return near ? near
+              : cvcl_keyframes_choose (&self->keyframes, place, OVERREACH * self->class->reach);
 }
 
 static void
-keep_current_as (CvclOdometry *self, Slot *slot)
+try_near_keyframe (Search *search, const CvclMotion *predicted)
 {
-  CvclIcpView spare = slot->view;
+  CvclOdometry *self = search->odometry;
+  CvclPlace expected = self->place;
 
-  *slot = (Slot){ self->current.view, TRUE };
-  self->current.view = spare;
+  expected.pose = predicted ? *predicted : expected.pose;
+
+  CvclKeyframe *keyframe = choose_keyframe (self, &expected);
+  if (keyframe && follow (search, &keyframe->target, &keyframe->place, predicted))
+    search->keyframe = keyframe;
+}
+
+static void
+try_tracked_frame (Search *search, const CvclMotion *predicted)
+{
+  CvclOdometry *self = search->odometry;
+  CvclIcpTarget target = fix_for_now (self, &self->tracked.view);
+
+  if (!follow (search, &target, &self->place, predicted) && target.has_color &&
+      self->current.has_color && search->result.has_points) {
+    /* The light may have changed. Depth overrules the pictures only if it fixes the whole pose. */
+    Search by_depth = *search;
+
+    target.has_color = FALSE;
+    attempt (&by_depth, &target, &self->place, predicted, FALSE);
+    if (by_depth.error || by_depth.result.status == GST_CVCL_POSE_STATUS_OK)
+      *search = by_depth;
+  }
+  if (!is_placed (search))
+    return;
+
+  /* A keyframe that fails even from here no longer shows the scene as it is. */
+  CvclPlace found = search->place;
+  CvclKeyframe *keyframe = choose_keyframe (self, &found);
+  if (keyframe && attempt (search, &keyframe->target, &keyframe->place, &found.pose, FALSE))
+    search->keyframe = keyframe;
+  else if (keyframe && cvcl_keyframes_distance (keyframe, &found.pose) < self->class->reach)
+    cvcl_keyframes_rest (&self->keyframes, keyframe);
+}
+
+/* A view that leaves some motion open could be anywhere, and proves no place. */
+static void
+try_all_keyframes (Search *search)
+{
+  CvclOdometry *self = search->odometry;
+  CvclKeyframe *sorted[CVCL_MAX_KEYFRAMES];
+  guint count = cvcl_keyframes_list (&self->keyframes, &self->place, sorted);
+
+  for (guint i = 0; i < count && !is_over (search); i++) {
+    if (attempt (search, &sorted[i]->target, &sorted[i]->place, NULL, TRUE) &&
+        search->result.status == GST_CVCL_POSE_STATUS_OK) {
+      GST_INFO ("found the place again at keyframe %u", sorted[i]->target.slot);
+      search->keyframe = sorted[i];
+    } else {
+      search->result.status = GST_CVCL_POSE_STATUS_LOST;
+    }
+  }
+}
+
+static void
+try_lost_frame (Search *search)
+{
+  CvclOdometry *self = search->odometry;
+  CvclIcpTarget target = fix_for_now (self, &self->lost.view);
+
+  if (attempt (
+          search, &target, &(CvclPlace){ self->place.pose, self->segments, 0, 0 }, NULL, FALSE))
+    self->segments++;
+}
+
+/* A first frame is its own reference, which tells whether it is empty or degenerate. */
+static void
+try_itself (Search *search)
+{
+  CvclOdometry *self = search->odometry;
+  CvclIcpTarget target = fix_for_now (self, &self->current);
+
+  attempt (search, &target, &self->place, NULL, FALSE);
+  search->place.pose = self->place.pose;
+  search->place.hops = 0;
+}
+
+static GstClockTimeDiff
+time_since_tracked (const CvclOdometry *self, GstClockTime time)
+{
+  return GST_CLOCK_TIME_IS_VALID (time) && GST_CLOCK_TIME_IS_VALID (self->time)
+      ? GST_CLOCK_DIFF (self->time, time)
+      : 0;
+}
+
+/* Returns whether the frame continues the path. */
+static gboolean
+locate (Search *search, GstClockTime time)
+{
+  CvclOdometry *self = search->odometry;
+  gdouble ahead = self->span ? (gdouble) time_since_tracked (self, time) / (gdouble) self->span : 1;
+  CvclMotion pose =
+      cvcl_motion_compose (self->place.pose, cvcl_motion_stretch (self->velocity, ahead));
+  const CvclMotion *predicted =
+      self->has_velocity && ahead > 0 && ahead <= MAX_FORESIGHT ? &pose : NULL;
+
+  if (!self->tracked.usable) {
+    try_itself (search);
+    return FALSE;
+  }
+  try_near_keyframe (search, predicted);
+  if (!is_over (search))
+    try_tracked_frame (search, predicted);
+  if (is_over (search))
+    return TRUE;
+  try_all_keyframes (search);
+  if (!is_over (search) && self->lost.usable)
+    try_lost_frame (search);
+  return FALSE;
+}
+
+/* Keeping it */
+
+static void
+update_keyframes (CvclOdometry *self, const Search *search)
+{
+  CvclKeyframe *used = search->keyframe;
+  gboolean stale = used &&
+      (search->result.inlier_ratio < FRESH_INLIERS || search->result.agreement < FRESH_AGREEMENT ||
+          (self->current.has_color && !used->target.has_color));
+
+  if (stale)
+    cvcl_keyframes_rest (&self->keyframes, used);
+  else if (used)
+    cvcl_keyframes_touch (&self->keyframes, used);
+  if (self->keyframes.capacity == 0 ||
+      (used && !stale &&
+          cvcl_keyframes_choose (&self->keyframes, &self->place, self->class->reach)))
+    return;
+
+  guint slot = cvcl_keyframes_add (&self->keyframes, &self->current, &self->place)->target.slot;
+  GST_DEBUG ("keyframe %u, %u registrations from the start of segment %u", slot, self->place.hops,
+      self->place.segment);
+  self->class->fix (self->method, &self->current, slot);
+}
+
+static void
+keep_current_as (CvclOdometry *self, Kept *kept)
+{
+  CvclIcpView spare = kept->view;
+
+  *kept = (Kept){ self->current, TRUE };
+  self->current = spare;
 }
 
 GstCvclPose *
-cvcl_odometry_track (CvclOdometry *self, CvclFrame *depth, CvclFrame *color,
+cvcl_odometry_track (CvclOdometry *self, CvclFrame *depth, CvclFrame *color, GstClockTime time,
     const CvclIcpParams *params, GError **error)
 {
-  CvclIcpResult result;
+  Search search = { self, params, .result.status = GST_CVCL_POSE_STATUS_LOST };
+  CvclIcpInput input;
 
-  if (!check_input (depth, color, params, error))
+  if (!describe_input (depth, color, params, &input, error))
     return NULL;
-  if (depth->info.width != self->width || depth->info.height != self->height)
-    cvcl_odometry_reset (self);
-  if (params->method != self->method)
-    self->tracked.usable = self->fallback.usable = FALSE;
-  self->width = depth->info.width;
-  self->height = depth->info.height;
-  self->method = params->method;
+  follow_setup (self, &input, params);
+  self->class->load (self->method, &input, params, &self->current);
 
-  load (self, depth, color, params);
-  if (!register_current (self, params, &result, error))
+  gboolean continues = locate (&search, time);
+  if (search.error) {
+    g_propagate_error (error, search.error);
     return NULL;
-
-  if (result.status != GST_CVCL_POSE_STATUS_LOST) {
-    self->pose = cvcl_motion_compose (self->pose, result.motion);
-    self->fallback.usable = FALSE;
-    keep_current_as (self, &self->tracked);
-  } else if (result.has_points && self->tracked.usable) {
-    keep_current_as (self, &self->fallback);
   }
-  return cvcl_icp_result_to_pose (&result, &self->pose);
+  self->has_velocity =
+      continues && !self->lost.usable && search.result.status == GST_CVCL_POSE_STATUS_OK;
+  if (is_placed (&search)) {
+    self->velocity = cvcl_motion_between (self->place.pose, search.place.pose);
+    self->span = time_since_tracked (self, time);
+    self->place = search.place;
+    self->time = time;
+    self->lost.usable = FALSE;
+    update_keyframes (self, &search);
+    keep_current_as (self, &self->tracked);
+  } else if (search.result.has_points && self->tracked.usable) {
+    keep_current_as (self, &self->lost);
+  }
+
+  g_autoptr (GstCvclPose) pose = cvcl_icp_result_to_pose (&search.result, &self->place.pose);
+  return gst_cvcl_pose_in_segment (pose, self->place.segment);
 }

@@ -15,9 +15,9 @@ void cvcl_odometry_free (CvclOdometry *self);
 void cvcl_odometry_reset (CvclOdometry *self);
 
 /* `depth` is GRAY16; `color` may be NULL. Both are open on the odometry's batch, and neither is
- * used after the return. */
+ * used after the return. `time` is the depth frame's, if it is known. */
 GstCvclPose *cvcl_odometry_track (CvclOdometry *self, CvclFrame *depth, CvclFrame *color,
-    const CvclIcpParams *params, GError **error);
+    GstClockTime time, const CvclIcpParams *params, GError **error);
 
 /* fx, fy, cx and cy for a frame of this size. Where unset, they are those of a Kinect. */
 void cvcl_odometry_get_intrinsics (

@@ -6,6 +6,19 @@
 #define SPARE_LAUNCHES 2
 #define LAUNCHES_A_ROUND 6
 
+GstDebugCategory *
+cvcl_icp_debug (void)
+{
+  static gsize once;
+  static GstDebugCategory *category;
+
+  if (g_once_init_enter (&once)) {
+    GST_DEBUG_CATEGORY_INIT (category, "cvclicp", 0, "Camera tracker (OpenCL)");
+    g_once_init_leave (&once, 1);
+  }
+  return category;
+}
+
 void
 cvcl_icp_view_clear (CvclIcpView *view)
 {
@@ -73,6 +86,15 @@ cvcl_icp_result_from_state (const CvclIcpState *state)
   return (CvclIcpResult){ .status = GST_CVCL_POSE_STATUS_LOST,
     .motion = { { q[0], q[1], q[2], q[3] }, { t[0], t[1], t[2] }, state->motion.scale },
     .iterations = state->iterations };
+}
+
+CvclIcpMotion
+cvcl_icp_motion (const CvclMotion *motion)
+{
+  const gdouble *q = motion->rotation, *t = motion->translation;
+
+  return (CvclIcpMotion){ { (float) q[0], (float) q[1], (float) q[2], (float) q[3] },
+    { (float) t[0], (float) t[1], (float) t[2] }, (float) motion->scale };
 }
 
 CvclIcpThresholds

@@ -11,27 +11,64 @@
 /* A depth frame that is queued for the device, and its colour frame or NULL. */
 typedef struct {
   CvclIcpCamera camera;
+  CvclIcpLens lens;
   CvclMem *depth;
   CvclIcpDepth depth_format;
   CvclFrame *color;
 } CvclIcpInput;
 
-/* A frame as one method keeps it on the device. Starts as zeros. */
+/* A frame as one method keeps it on the device, to be moved onto others. Starts as zeros. */
 typedef struct {
   CvclIcpCamera camera;
   gboolean has_color;
-  CvclMem *blocks[3];
+  guint count; /* of landmarks */
+  CvclMem *blocks[2];
 } CvclIcpView;
 
 void cvcl_icp_view_clear (CvclIcpView *view);
+
+/* A view as others are moved onto it. It lives in one of its method's slots. */
+typedef struct {
+  guint slot;
+  CvclIcpCamera camera;
+  gboolean has_color;
+} CvclIcpTarget;
 
 typedef struct {
   GstCvclPoseStatus status;
   CvclMotion motion; /* from the moving view to the fixed one; meaningless if lost */
   gdouble rmse, inlier_ratio;
+  gdouble agreement; /* the share of inliers where the views overlap */
+  gdouble depth; /* of the scene, typically */
   guint iterations;
   gboolean has_points; /* whether the moving view holds enough to be registered at all */
 } CvclIcpResult;
+
+/* A way to register frames. Its instances belong to one thread at a time. All but `align` only
+ * queue work, and leave errors in the batch. */
+typedef struct {
+  gpointer (*new) (CvclBatch *batch); /* which must outlive it */
+  GDestroyNotify free;
+  /* The view's camera and has_color are set. */
+  void (*load) (
+      gpointer self, const CvclIcpInput *input, const CvclIcpParams *params, CvclIcpView *view);
+  /* Makes room for this many targets of views like this one. More than before loses them all. */
+  void (*reserve) (gpointer self, const CvclIcpView *view, guint slots);
+  gsize (*get_slot_size) (const CvclIcpView *view);
+  void (*fix) (gpointer self, const CvclIcpView *view, guint slot);
+  /* Searches from `start`, and flushes the batch. A wide search reaches farther, and takes longer.
+   */
+  gboolean (*align) (gpointer self, const CvclIcpTarget *fixed, const CvclIcpView *moving,
+      const CvclMotion *start, gboolean wide, const CvclIcpParams *params, CvclIcpResult *result,
+      GError **error);
+  /* How far from a keyframe it works well, by cvcl_keyframes_distance(). */
+  gdouble reach;
+} CvclIcpMethodClass;
+
+extern const CvclIcpMethodClass cvcl_dense_method, cvcl_landmarks_method;
+
+/* The category `cvclicp`. */
+GstDebugCategory *cvcl_icp_debug (void);
 
 /* With `motion` in place of the result's own. */
 GstCvclPose *cvcl_icp_result_to_pose (const CvclIcpResult *result, const CvclMotion *motion);
@@ -58,4 +95,5 @@ const CvclIcpState *cvcl_icp_runner_iterate (CvclIcpRunner *self, const gchar *k
 /* The state's motion and iterations, with the status lost. */
 CvclIcpResult cvcl_icp_result_from_state (const CvclIcpState *state);
 
+CvclIcpMotion cvcl_icp_motion (const CvclMotion *motion);
 CvclIcpThresholds cvcl_icp_thresholds (const CvclIcpParams *params);
