@@ -98,11 +98,12 @@ def download(name: str) -> Path:
 
     pooch.get_logger().setLevel("WARNING")
     try:
-        return Path(pooch.retrieve(url, "sha256:" + model.sha256, model.file, home(), fetch))
+        path = Path(pooch.retrieve(url, model.sha256, model.file, home(), downloader=fetch))
+        path.chmod(0o644)
+        return path
     except OSError as error:
-        reason = str(error) if error.filename or getattr(error, "response", None) is not None else (
-            "the server cannot be reached"
-        )
+        answered = getattr(error, "response", None) is not None
+        reason = str(error) if error.errno or answered else "the server cannot be reached"
     except ValueError:
         reason = "its SHA-256 sum is wrong, so it was discarded"
     raise Unavailable(f"Cannot download the model {name}: {reason}. Put {url} at "

@@ -5,6 +5,7 @@ import http.server
 import json
 import os
 import pty
+import socket
 import subprocess
 import sys
 import termios
@@ -103,6 +104,13 @@ def test_a_missing_model_is_fetched_unless_offline(served, tmp_path, monkeypatch
     assert "landmarks" in lines(run.stdout)[0]["objects"][0]
     run = cvcl("models", "get", "yunet")
     assert (run.out, run.said) == (f"{tmp_path}/cvcl/models/{file}\n", "")
+
+
+def test_a_silent_server_is_given_up(served, monkeypatch):
+    monkeypatch.setattr(models, "PATIENCE", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("CVCL_MODEL_MIRROR", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        assert "cannot be reached" in cvcl("models", "get", status=1).said
 
 
 def test_a_failed_download_leaves_nothing(served, tmp_path):
