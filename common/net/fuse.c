@@ -8,6 +8,7 @@
 typedef struct {
   CvclNetGraph *graph;
   const CvclNetBackend *backend;
+  guint first_block; /* the graph's blocks from here on are the passes' own */
 } Fuser;
 
 static void
@@ -79,8 +80,9 @@ fold_scaling (Fuser *self, CvclNetStep *step)
   CvclNetLayer *layer = source->layers;
   gsize count = cvcl_net_layer_n_weights (layer), each = count / layer->out.channels;
   /* A run of these would otherwise copy the weights once for each. */
-  gboolean own = layer->bias == layer->weights + count &&
-      g_ptr_array_find (self->graph->blocks, layer->weights, NULL);
+  guint block = 0;
+  gboolean own =
+      g_ptr_array_find (self->graph->blocks, layer->weights, &block) && block >= self->first_block;
   gfloat *weights = own ? (gfloat *) layer->weights
                         : cvcl_net_graph_floats (self->graph, count + layer->out.channels);
 
@@ -267,7 +269,7 @@ move_buffer (CvclNetGraph *graph, const Move *move, gboolean really)
 
 /* The move that would turn `from`, a whole buffer, into the view `to`. */
 static gboolean
-find_move (const CvclNetGraph *graph, const CvclNetTensor *from, const CvclNetTensor *to, Move *move)
+find_move (CvclNetGraph *graph, const CvclNetTensor *from, const CvclNetTensor *to, Move *move)
 {
   gint64 count = cvcl_net_buffer (graph, from)->count;
   CvclNetTensor moved = *from;
@@ -276,12 +278,13 @@ find_move (const CvclNetGraph *graph, const CvclNetTensor *from, const CvclNetTe
     return FALSE;
   *move = (Move){ from->buffer, to->buffer, count, count, to->offset };
   for (guint i = 0; i < from->rank; i++)
-    if (from->dims[i] > 1 && from->strides[i] != to->strides[i] && from->strides[i] < move->length) {
+    if (from->dims[i] > 1 && from->strides[i] != to->strides[i] &&
+        from->strides[i] < move->length) {
       move->length = from->strides[i];
       move->pitch = to->strides[i];
     }
   return move_view (move, &moved) && cvcl_net_same_view (&moved, to) &&
-      move_buffer ((CvclNetGraph *) graph, move, FALSE);
+      move_buffer (graph, move, FALSE);
 }
 
 /* What Concat would copy is written in its place to begin with. */
@@ -308,7 +311,8 @@ chain_copy (Fuser *self, CvclNetStep *step)
 
   CvclNetExtent extent = { x->dims[1], x->dims[2], x->dims[3] };
   CvclNetStep chain = { CVCL_NET_CHAIN, *x, .output = step->output, .n_layers = 1,
-    .layers = { { CVCL_NET_REPEAT, extent, extent, { 1, 1, 0, 1 }, { 1, 1, 0, 1 }, .groups = 1 } } };
+    .layers = {
+        { CVCL_NET_REPEAT, extent, extent, { 1, 1, 0, 1 }, { 1, 1, 0, 1 }, .groups = 1 } } };
   if (cvcl_net_backend_takes (self->backend, &chain))
     *step = chain;
 }
@@ -418,7 +422,7 @@ cvcl_net_fuse (CvclNetGraph *graph, const CvclNetBackend *backend)
 {
   static void (*const passes[]) (Fuser *, CvclNetStep *) = { fold_scaling, fold_activation,
     unstack_phases, remove_copy, chain_copy, join_chains, merge_heads, join_chains };
-  Fuser self = { graph, backend };
+  Fuser self = { graph, backend, graph->blocks->len };
 
   for (guint pass = 0; pass < G_N_ELEMENTS (passes); pass++) {
     cvcl_net_graph_sweep (graph);

@@ -1,9 +1,5 @@
-/* Turns a chain into stages, and chooses its tiles.
- *
- * A tile of the output needs a wider one of each earlier map, so neighbours repeat some work. Large
- * tiles repeat least, but a small map needs small ones to keep every compute unit busy. It can also
- * be sliced by channels, from its last dense layer on. */
-#include "net/gpu.h"
+/* Turns a chain into stages, and fits their tiles into local memory. */
+#include "net/gpu-tiles.h"
 
 #include <float.h>
 #include <math.h>
@@ -11,43 +7,13 @@
 /* Up to this many pixels, a map costs time by its levels more than by its work. */
 #define SMALL_MAP 1024
 /* The layers after a chain's first whose windows overlap, so that tiles repeat work. */
-#define SMALL_OVERLAPS 2
-#define LARGE_OVERLAPS 1
+#define MAX_OVERLAPS 1
 /* With an overlap on a large map, a tile of this side must fit. */
 #define LEAST_SIDE 8
 /* Every slice reads all the weights before the chain's last dense layer. */
 #define MAX_UNSLICED_WEIGHTS 40000
 
-#define STAGE_CYCLES 150
-#define WEIGHT_CYCLES 4
-/* A tile on its own takes this many times its share of a busy compute unit's time. */
-#define LONE_SLOWNESS 1.0
-
-typedef struct {
-  CvclTileKind kind;
-  CvclNetWindow x, y;
-  CvclNetExtent map; /* that it leaves */
-  gint layer; /* or -1 */
-  gfloat least;
-  gboolean activates, clears;
-  const CvclNetTensor *tensor;
-  gboolean sliced;
-
-  /* For one choice of tile. */
-  gint64 width, height, step_x, step_y, back_x, back_y;
-  gint chunks, pitch, to, n_taps;
-} Stage;
-
-typedef struct {
-  const CvclNetGpu *gpu;
-  const CvclNetStep *chain;
-  gint n_stages;
-  Stage stages[3 * CVCL_NET_MAX_LAYERS + 2];
-} Tiler;
-
-typedef struct {
-  gint width, height, slices;
-} Cut;
+#define MAX_CHANNELS 8192
 
 static const CvclNetWindow point = { 1, 1, 0, 1 };
 
@@ -90,12 +56,6 @@ uses_mma (const Tiler *self, const Stage *stage)
 {
   return self->gpu->mma &&
       (stage->kind == CVCL_TILE_DENSE || stage->kind == CVCL_TILE_DEPTHWISE_MMA);
-}
-
-static gboolean
-has_window (const Stage *stage)
-{
-  return stage->kind >= CVCL_TILE_DENSE;
 }
 
 static gint64
@@ -171,8 +131,8 @@ add_layer (Tiler *self, gint index)
     add_activation (self, stage);
 }
 
-static gboolean
-list_stages (Tiler *self, const CvclNetGpu *gpu, const CvclNetStep *chain)
+gboolean
+cvcl_net_tiler_init (Tiler *self, const CvclNetGpu *gpu, const CvclNetStep *chain)
 {
   const CvclNetLayer *first = chain->layers;
   gboolean repeats = first->kind == CVCL_NET_REPEAT;
@@ -228,9 +188,9 @@ size_tiles (Tiler *self, Cut cut)
   return TRUE;
 }
 
-/* A window stage reads one end of local memory and writes the other. Returns whether all fit. */
-static gboolean
-lay_out (Tiler *self, Cut cut)
+/* A window stage reads one end of local memory and writes the other. */
+gboolean
+cvcl_net_tiler_lay_out (Tiler *self, Cut cut)
 {
   gint64 held = 0, all_taps = 0;
 
@@ -260,9 +220,9 @@ lay_out (Tiler *self, Cut cut)
   return all_taps <= CVCL_TILE_MAX_TAPS;
 }
 
-/* The next way to slice: each slice is a whole number of pairs of chunks. 0 after the last. */
-static gint
-next_slices (const Tiler *self, gint slices)
+/* Each slice is a whole number of pairs of chunks. */
+gint
+cvcl_net_tiler_next_slices (const Tiler *self, gint slices)
 {
   gint chunks = CVCL_DIV_UP (self->stages[self->n_stages - 1].map.channels, 8);
 
@@ -277,8 +237,9 @@ fits (Tiler *self, gint side)
 {
   const CvclNetExtent *map = &self->stages[self->n_stages - 1].map;
 
-  for (gint slices = 1; slices; slices = next_slices (self, slices))
-    if (lay_out (self, (Cut){ MIN (side, map->width), MIN (side, map->height), slices }))
+  for (gint slices = 1; slices; slices = cvcl_net_tiler_next_slices (self, slices))
+    if (cvcl_net_tiler_lay_out (
+            self, (Cut){ MIN (side, map->width), MIN (side, map->height), slices }))
       return TRUE;
   return FALSE;
 }
@@ -292,7 +253,7 @@ cvcl_net_gpu_takes (const CvclNetGpu *gpu, const CvclNetStep *chain)
   gsize weights = 0, unsliced_weights = 0;
   Tiler self;
 
-  if (!list_stages (&self, gpu, chain))
+  if (chain->output.dims[1] > MAX_CHANNELS || !cvcl_net_tiler_init (&self, gpu, chain))
     return FALSE;
   if (chain->n_layers == 1)
     return fits (&self, 1);
@@ -307,179 +268,6 @@ cvcl_net_gpu_takes (const CvclNetGpu *gpu, const CvclNetStep *chain)
       weights += cvcl_net_layer_n_weights (layer);
     }
   }
-  return overlaps <= (small ? SMALL_OVERLAPS : LARGE_OVERLAPS) &&
-      unsliced_weights <= MAX_UNSLICED_WEIGHTS &&
+  return overlaps <= MAX_OVERLAPS && unsliced_weights <= MAX_UNSLICED_WEIGHTS &&
       fits (&self, small || !overlaps ? 4 : LEAST_SIDE / shrinking);
-}
-
-/* Roughly the cycles for which a tile keeps its compute unit busy. */
-static gdouble
-tile_cost (const Tiler *self)
-{
-  gdouble cost = 200;
-
-  for (const Stage *stage = self->stages; stage < self->stages + self->n_stages; stage++) {
-    gint pixels = (gint) (stage->width * stage->height);
-    gdouble chunks = stage->chunks, taps = stage->n_taps;
-
-    cost += STAGE_CYCLES;
-    if (stage->kind == CVCL_TILE_DENSE && self->gpu->mma)
-      cost += chunks * (CVCL_DIV_UP (pixels, 16) * (4 + 1.5 * taps) + WEIGHT_CYCLES * taps);
-    else if (stage->kind == CVCL_TILE_DENSE)
-      cost += chunks * CVCL_DIV_UP (pixels, 32) * (12 + 24 * taps);
-    else if (stage->kind == CVCL_TILE_DEPTHWISE_MMA) /* banks clash where 8 pixels span two rows */
-      cost += chunks * CVCL_DIV_UP (pixels, 32) * (stage->width % 8 ? 60 : 40);
-    else if (stage->kind != CVCL_TILE_EDGE)
-      cost += CVCL_DIV_UP (pixels * stage->chunks, 32) * (12 + 5 * taps);
-  }
-  return cost;
-}
-
-static gint64
-count_tiles (const Tiler *self, Cut cut)
-{
-  const CvclNetExtent *map = &self->stages[self->n_stages - 1].map;
-
-  return (gint64) CVCL_DIV_UP (map->width, cut.width) * CVCL_DIV_UP (map->height, cut.height) *
-      cut.slices;
-}
-
-static gint
-next_side (gint side)
-{
-  return side + (side < 8 ? 1 : side < 32 ? 2 : side / 4);
-}
-
-static Cut
-choose_cut (Tiler *self, guint n_items)
-{
-  const CvclNetExtent *map = &self->stages[self->n_stages - 1].map;
-  gdouble least = INFINITY;
-  Cut best = { 0 }, cut;
-
-  for (cut.slices = 1; cut.slices; cut.slices = next_slices (self, cut.slices))
-    for (cut.height = 1; cut.height < next_side (map->height); cut.height = next_side (cut.height))
-      for (cut.width = MIN (MAX (cut.height / 2, 1), map->width);
-           cut.width < next_side (map->width) && lay_out (self, cut);
-           cut.width = next_side (cut.width)) {
-        gdouble turns = (gdouble) count_tiles (self, cut) * n_items / self->gpu->compute_units;
-        gdouble time = tile_cost (self) * (turns + LONE_SLOWNESS);
-
-        if (time < least) {
-          least = time;
-          best = cut;
-        }
-      }
-  return best;
-}
-
-static guint
-divider (gint64 divisor)
-{
-  return (1u << CVCL_TILE_DIVISION_BITS) / (guint) divisor + 1;
-}
-
-static void
-describe_tensor (const CvclNetTensor *tensor, CvclTileStage *to)
-{
-  gint64 strides[4] = { 0, 1, 0, 0 };
-
-  for (guint i = 1; i < 4; i++)
-    if (tensor->dims[i] > 1)
-      strides[i] = tensor->strides[i];
-  to->offset = tensor->offset;
-  to->stride_c = strides[1];
-  to->stride_y = strides[2];
-  to->stride_x = strides[3];
-  to->type = tensor->type;
-  to->is_input = tensor->place == CVCL_NET_INPUT;
-  to->in_chunks = strides[1] == 1 && !to->is_input &&
-      (tensor->offset | tensor->dims[1] | strides[2] | strides[3]) % 8 == 0;
-}
-
-static void
-describe_window (const Tiler *self, const Stage *stage, CvclTileStage *to, guint16 *taps)
-{
-  const Stage *before = stage - 1;
-  gboolean dense = stage->kind == CVCL_TILE_DENSE;
-  gint row = before->width * before->pitch, depth = dense ? before->chunks : 1;
-  gint units = dense ? CVCL_DIV_UP (stage->chunks, 2) : stage->chunks;
-
-  to->from = before->to;
-  to->from_x = stage->x.stride * before->pitch;
-  to->from_skip = stage->y.stride * row - to->width * to->from_x;
-  to->n_taps = dense ? cvcl_net_gpu_pad_taps (self->gpu, stage->n_taps) : stage->n_taps;
-  while (units << to->sharing < CVCL_TILE_WARPS)
-    to->sharing++;
-  for (gint i = 0; i < stage->n_taps; i++)
-    taps[i] = i / depth / stage->x.size * stage->y.dilation * row +
-        i / depth % stage->x.size * stage->x.dilation * before->pitch + i % depth;
-}
-
-static CvclTileStage
-describe_stage (const Tiler *self, const Stage *stage, const CvclNetRecords *records)
-{
-  const CvclNetLayer *layer = stage->layer < 0 ? NULL : &self->chain->layers[stage->layer];
-  CvclTileStage to = { .kind = stage->kind,
-    .chunks = stage->chunks,
-    .to = stage->to,
-    .pitch = stage->pitch,
-    .width = stage->width,
-    .pixels = stage->width * stage->height,
-    .by_width = divider (stage->width),
-    .by_chunks = divider (stage->chunks),
-    .left = -stage->back_x,
-    .top = -stage->back_y,
-    .map_width = stage->map.width,
-    .map_height = stage->map.height,
-    .clears = stage->clears,
-    .least = cvcl_net_to_half (stage->least) * 0x10001u,
-    .n_activated = stage->map.channels,
-    .channels = stage->map.channels,
-    .step_chunks = stage->sliced ? stage->chunks : 0,
-    .step_x = stage->step_x,
-    .step_y = stage->step_y };
-
-  if (!self->gpu->halves)
-    memcpy (&to.least, &stage->least, sizeof to.least);
-  if (stage->tensor)
-    describe_tensor (stage->tensor, &to);
-  if (layer && layer->kind == CVCL_NET_REPEAT) {
-    to.repeat_x = g_bit_nth_lsf (layer->x.stride, -1);
-    to.repeat_y = g_bit_nth_lsf (layer->y.stride, -1);
-  }
-  if (layer && has_window (stage)) {
-    to.weights = records[stage->layer].start;
-    to.record = records[stage->layer].length;
-  }
-  if (layer && stage->activates) {
-    to.activation = layer->activation;
-    to.n_activated = layer->n_activated;
-  }
-  return to;
-}
-
-void
-cvcl_net_gpu_make_job (const CvclNetGpu *gpu, const CvclNetStep *chain,
-    const CvclNetRecords *records, guint n_items, CvclTileJob *job)
-{
-  Tiler self;
-
-  list_stages (&self, gpu, chain);
-  Cut cut = choose_cut (&self, n_items);
-  lay_out (&self, cut);
-
-  *job = (CvclTileJob){ .n_tiles = count_tiles (&self, cut),
-    .columns = CVCL_DIV_UP (chain->output.dims[3], cut.width),
-    .slices = cut.slices,
-    .n_stages = self.n_stages };
-  GST_DEBUG ("level %u, for %u items: %d tiles of %dx%d in %d slices", chain->level, n_items,
-      job->n_tiles, cut.width, cut.height, cut.slices);
-  for (gint i = 0, n_taps = 0; i < self.n_stages; i++) {
-    job->stages[i] = describe_stage (&self, &self.stages[i], records);
-    job->stages[i].first_tap = n_taps;
-    if (has_window (&self.stages[i]))
-      describe_window (&self, &self.stages[i], &job->stages[i], job->taps + n_taps);
-    n_taps += job->stages[i].n_taps;
-  }
 }

@@ -3,6 +3,8 @@
 
 extern const char cvcl_source_net_gpu[];
 
+#define MAX_TILES (1 << 22)
+
 /* Tiles are chosen for each of these numbers of items, and serve up to the next. */
 static const guint crowds[] = { 1, 3, 12 };
 
@@ -23,7 +25,7 @@ typedef struct {
 
 typedef struct {
   guint n_chains;
-  CvclNetStep *chains;
+  CvclNetStep *chains; /* for their shapes; the weights are gone */
   CvclNetRecords (*records)[CVCL_NET_MAX_LAYERS];
   CvclMem *weights;
   Table tables[G_N_ELEMENTS (crowds)];
@@ -56,24 +58,6 @@ upload (CvclBatch *batch, CvclMem **mem, gconstpointer data, gsize bytes)
   cvcl_batch_wait (batch);
 }
 
-static gpointer
-gpu_pack (CvclNetBackend *backend, const CvclNetStep *chains, guint n_chains)
-{
-  Backend *self = (Backend *) backend;
-  g_autoptr (GArray) words = g_array_new (FALSE, FALSE, sizeof (guint32));
-  Packed *packed = g_new0 (Packed, 1);
-
-  build_program (self);
-  packed->n_chains = n_chains;
-  packed->chains = g_memdup2 (chains, n_chains * sizeof *chains);
-  packed->records = g_malloc0_n (n_chains, sizeof *packed->records);
-  for (guint i = 0; i < n_chains; i++)
-    for (guint k = 0; k < chains[i].n_layers; k++)
-      packed->records[i][k] = cvcl_net_gpu_pack_weights (&self->gpu, &chains[i], k, words);
-  upload (self->batch, &packed->weights, words->data, words->len * sizeof (guint32));
-  return packed;
-}
-
 static void
 make_table (Backend *self, const Packed *packed, guint n_items, Table *table)
 {
@@ -89,6 +73,11 @@ make_table (Backend *self, const Packed *packed, guint n_items, Table *table)
     jobs[i].first_tile = n_tiles;
     jobs[i].level = (gint) starts->len - 1;
     n_tiles += jobs[i].n_tiles;
+    if (n_tiles > MAX_TILES && cvcl_batch_ok (self->batch))
+      (void) cvcl_fail (&self->batch->error, LIMIT,
+          "At this size the model is past the limit of %d tiles. Use a smaller size.", MAX_TILES);
+    if (!cvcl_batch_ok (self->batch))
+      return;
   }
   g_array_append_val (starts, n_tiles);
 
@@ -106,6 +95,25 @@ make_table (Backend *self, const Packed *packed, guint n_items, Table *table)
   upload (self->batch, &table->mem, bytes->data, bytes->len);
   if (cvcl_batch_ok (self->batch))
     table->level_starts = g_steal_pointer (&starts);
+}
+
+static gpointer
+gpu_pack (CvclNetBackend *backend, const CvclNetStep *chains, guint n_chains)
+{
+  Backend *self = (Backend *) backend;
+  g_autoptr (GArray) words = g_array_new (FALSE, FALSE, sizeof (guint32));
+  Packed *packed = g_new0 (Packed, 1);
+
+  build_program (self);
+  packed->n_chains = n_chains;
+  packed->chains = g_memdup2 (chains, n_chains * sizeof *chains);
+  packed->records = g_malloc0_n (n_chains, sizeof *packed->records);
+  for (guint i = 0; i < n_chains; i++)
+    for (guint k = 0; k < chains[i].n_layers; k++)
+      packed->records[i][k] = cvcl_net_gpu_pack_weights (&self->gpu, &chains[i], k, words);
+  upload (self->batch, &packed->weights, words->data, words->len * sizeof (guint32));
+  make_table (self, packed, crowds[0], &packed->tables[0]);
+  return packed;
 }
 
 static void

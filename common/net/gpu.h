@@ -1,5 +1,5 @@
-/* The GPU shape's parts: gpu-tiles.c cuts chains into tiles, gpu-weights.c packs their weights, and
- * gpu.c launches them. kernels/net/gpu-types.h describes the tables. */
+/* The GPU shape's parts: gpu-tiles.c and gpu-jobs.c cut chains into tiles, gpu-weights.c packs
+ * their weights, and gpu.c launches them. kernels/net/gpu-types.h describes the tables. */
 #pragma once
 
 #include "kernels/net/gpu-types.h"

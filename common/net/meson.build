@@ -20,6 +20,7 @@ internal_sources += files(
   'cpu-plan.c',
   'cpu.c',
   'fuse.c',
+  'gpu-jobs.c',
   'gpu-tiles.c',
   'gpu-weights.c',
   'gpu.c',

@@ -1,6 +1,6 @@
 /* A network at one input shape, as steps over strided tensors.
  *
- * lower.c turns operators into steps, fuse.c joins them, and schedule.c orders them and gives every
+ * lower*.c turn operators into steps, fuse.c joins them, and schedule.c orders them and gives every
  * tensor its place. A backend runs the chains that it takes, and plain.c all other steps. */
 #pragma once
 

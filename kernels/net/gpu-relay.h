@@ -2,7 +2,10 @@
  *
  * Each level of each item counts its finished tiles, and a tile waits for the level before its own.
  * NVIDIA starts work-groups in order (CUB's scan rests on that too), so whatever a tile waits for
- * has started. The last tile of an item clears its counters for the next launch. */
+ * has started. The last tile of an item clears its counters for the next launch.
+ *
+ * A tile reports with a release. Its reader needs no acquire, which would empty the cache of
+ * weights, because it reads tensors only after a barrier and never through that cache. */
 #include "kernels/net/gpu-tile.h"
 
 /* A job with more work-groups than this mostly starts after the level before it has ended. */

@@ -28,6 +28,33 @@ load (const __global uint *memory, const CvclPlainView *view, int at, float scal
   return ((const __global uchar *) memory)[at] * scale;
 }
 
+/* Elements `first` to `first + 7` of a row, with `filling` past its end. Eight at a time
+ * overlap their latencies on a GPU, and fill a vector on a CPU. */
+INLINE float8
+load_row (const __global uint *memory, const CvclPlainView *view, int row, int axis, int first,
+    float filling, float scale)
+{
+  int8 along = first + (int8) (0, 1, 2, 3, 4, 5, 6, 7);
+  int8 at = row + min (along, view->dims[axis] - 1) * view->strides[axis];
+  const __global float *floats =
+      (const __global float *) memory + get_global_id (1) * view->item_words;
+
+#define EIGHT(get) \
+  (float8) (get (at.s0), get (at.s1), get (at.s2), get (at.s3), get (at.s4), get (at.s5), \
+      get (at.s6), get (at.s7))
+#define AS_FLOAT(i) floats[i]
+#define AS_ANY(i) load (memory, view, i, scale)
+  float8 values = view->type == CVCL_NET_FLOAT ? EIGHT (AS_FLOAT) : EIGHT (AS_ANY);
+  return along < view->dims[axis] ? values : filling;
+}
+
+INLINE float
+total (float8 v)
+{
+  return dot (v.lo + v.hi, (float4) 1);
+}
+
+#define A_ROW(row, first, filling) load_row (a, &step.a, row, LAST, first, filling, step.scale)
 #define A(at) load (a, &step.a, at, step.scale)
 #define B(at) load (b, &step.b, at, step.scale)
 
@@ -100,16 +127,25 @@ PLAIN_KERNEL (net_map)
 PLAIN_KERNEL (net_softmax)
 {
   OWN_INDEX (LAST);
-  int from = locate (&step.a, index, LAST), stride = step.a.strides[LAST], n = step.a.dims[LAST];
-  float most = -INFINITY, sum = 0;
+  int from = locate (&step.a, index, LAST), to = locate (&step.out, index, LAST);
+  int n = step.a.dims[LAST];
+  float8 tops = -INFINITY, sums = 0;
 
-  for (int i = 0; i < n; i++)
-    most = fmax (most, A (from + i * stride));
-  for (int i = 0; i < n; i++)
-    sum += exp (A (from + i * stride) - most);
-  for (int i = 0; i < n; i++) {
-    index.along[LAST] = i;
-    RESULT (exp (A (from + i * stride) - most) / sum);
+  for (int i = 0; i < n; i += 8)
+    tops = fmax (tops, A_ROW (from, i, -INFINITY));
+  float4 top = fmax (tops.lo, tops.hi);
+  float most = fmax (fmax (top.x, top.y), fmax (top.z, top.w));
+
+  for (int i = 0; i < n; i += 8)
+    sums += exp (A_ROW (from, i, -INFINITY) - most);
+  for (int i = 0; i < n; i += 8) {
+    float shares[8];
+
+    vstore8 (exp (A_ROW (from, i, 0) - most) / total (sums), 0, shares);
+#pragma unroll
+    for (int k = 0; k < 8; k++)
+      if (i + k < n)
+        store (out, &step.out, to + (i + k) * step.out.strides[LAST], shares[k]);
   }
 }
 
@@ -120,12 +156,12 @@ PLAIN_KERNEL (net_mean)
   float sum = 0;
 
   /* Partial sums keep the rounding error of a large map small. */
-  for (int start = 0; start < n; start += 256) {
-    float part = 0;
+  for (int start = 0; start < n; start += 1024) {
+    float8 part = 0;
 
-    for (int i = start; i < min (start + 256, n); i++)
-      part += A (from + i * step.a.strides[LAST]);
-    sum += part;
+    for (int i = start; i < min (start + 1024, n); i += 8)
+      part += A_ROW (from, i, 0);
+    sum += total (part);
   }
   RESULT (sum / n);
 }
@@ -135,11 +171,11 @@ PLAIN_KERNEL (net_matmul)
   OWN_INDEX (CVCL_PLAIN_RANK);
   int row = locate (&step.a, index, LAST);
   int column = locate (&step.b, index, LAST - 1) + index.along[LAST] * step.b.strides[LAST];
-  float sum = 0;
+  float8 sums = 0;
 
-  for (int k = 0; k < step.a.dims[LAST]; k++)
-    sum += A (row + k * step.a.strides[LAST]) * B (column + k * step.b.strides[LAST - 1]);
-  RESULT (sum);
+  for (int k = 0; k < step.a.dims[LAST]; k += 8)
+    sums += A_ROW (row, k, 0) * load_row (b, &step.b, column, LAST - 1, k, 0, step.scale);
+  RESULT (total (sums));
 }
 
 #define PIXEL(y, x, c) \
