@@ -18,17 +18,19 @@ tile_cost (const Tiler *self)
 
   for (const Stage *stage = self->stages; stage < self->stages + self->n_stages; stage++) {
     gint pixels = (gint) (stage->width * stage->height);
+    gint sixteens = CVCL_DIV_UP (pixels, 16), warps = CVCL_DIV_UP (pixels, 32);
+    gint rounds = CVCL_DIV_UP (pixels * stage->chunks, 32);
     gdouble chunks = stage->chunks, taps = stage->n_taps;
 
     cost += STAGE_CYCLES;
     if (stage->kind == CVCL_TILE_DENSE && self->gpu->mma)
-      cost += chunks * (CVCL_DIV_UP (pixels, 16) * (4 + 1.5 * taps) + WEIGHT_CYCLES * taps);
+      cost += chunks * (sixteens * (4 + 1.5 * taps) + WEIGHT_CYCLES * taps);
     else if (stage->kind == CVCL_TILE_DENSE)
-      cost += chunks * CVCL_DIV_UP (pixels, 32) * (12 + 24 * taps);
+      cost += chunks * warps * (12 + 24 * taps);
     else if (stage->kind == CVCL_TILE_DEPTHWISE_MMA) /* banks clash where 8 pixels span two rows */
-      cost += chunks * CVCL_DIV_UP (pixels, 32) * (stage->width % 8 ? 60 : 40);
+      cost += chunks * warps * (stage->width % 8 ? 60 : 40);
     else if (stage->kind != CVCL_TILE_EDGE)
-      cost += CVCL_DIV_UP (pixels * stage->chunks, 32) * (12 + 5 * taps);
+      cost += rounds * (12 + 5 * taps);
   }
   return cost;
 }
@@ -53,7 +55,7 @@ choose_cut (Tiler *self, guint n_items)
 {
   const CvclNetExtent *map = &self->stages[self->n_stages - 1].map;
   gdouble least = INFINITY;
-  Cut best = { 0 }, cut;
+  Cut best = { 1, 1, 1 }, cut;
 
   for (cut.slices = 1; cut.slices; cut.slices = cvcl_net_tiler_next_slices (self, cut.slices))
     for (cut.height = 1; cut.height < next_side (map->height); cut.height = next_side (cut.height))

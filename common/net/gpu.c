@@ -123,13 +123,13 @@ gpu_run (CvclNetBackend *backend, gpointer data, const CvclNetMemory *memory)
   Packed *packed = data;
   guint crowd = G_N_ELEMENTS (crowds) - 1;
 
-  while (memory->n_items < crowds[crowd])
+  while (crowd > 0 && memory->n_items < crowds[crowd])
     crowd--;
 
   Table *table = &packed->tables[crowd];
   if (!table->level_starts)
     make_table (self, packed, crowds[crowd], table);
-  if (!cvcl_batch_ok (self->batch))
+  if (!table->level_starts)
     return;
 
   const gint *starts = (const gint *) table->level_starts->data;
