@@ -1,9 +1,14 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Times other frameworks on the networks of `cvcl-bench detect`: the network alone, with its input
 already converted and in place, and with no decoding.
 
 onnxruntime and openvino run float32 on all the CPU's cores. torch runs on a CUDA GPU: float16,
 channels last, compiled, and replayed as a CUDA graph. Each is checked against onnxruntime first.
+
+Time the newest releases, which are faster than the one that the tests pin:
+
+    pip install --no-deps --target build/peers onnxruntime openvino
+    PYTHONPATH=build/peers tests/bench/net-peers.py openvino --tsv speed.tsv
 """
 
 import argparse
