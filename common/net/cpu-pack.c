@@ -14,7 +14,8 @@
 
 /* The layers of a chain by their part in a job; NULL where there is none. */
 typedef struct {
-  const CvclNetLayer *repeat, *dense[CPU_MAX_STAGES], *filter[CPU_MAX_STAGES], *pool, *add;
+  const CvclNetLayer *repeat, *dense[CPU_MAX_STAGES], *filter[CPU_MAX_STAGES], *add[CPU_MAX_STAGES],
+      *pool;
   gint n_stages;
 } Parts;
 
@@ -72,19 +73,22 @@ find_parts (const CvclNetStep *chain, Parts *parts)
   else if (layer->kind == CVCL_NET_DENSE && depth_of (layer) <= MAX_DEPTH)
     parts->dense[0] = layer++;
   for (; layer < end; layer++) {
-    if (!parts->filter[last] && is_filter (layer))
+    gboolean open = !parts->pool && !parts->add[last];
+
+    if (open && !parts->filter[last] && is_filter (layer))
       parts->filter[last] = layer;
-    else if (layer > chain->layers && last + 1 < CPU_MAX_STAGES && starts_later_stage (layer))
+    else if (open && parts->filter[last] && layer->kind == CVCL_NET_MAX_POOL &&
+        tiles_without_overlap (layer, 2))
+      parts->pool = layer;
+    else if (!parts->add[last] && layer->kind == CVCL_NET_ADD && layer->operand.strides[1] == 1)
+      parts->add[last] = layer;
+    else if (!parts->pool && layer > chain->layers && last + 1 < CPU_MAX_STAGES &&
+        starts_later_stage (layer))
       parts->dense[++last] = layer;
     else
       break;
   }
   parts->n_stages = last + 1;
-  if (layer < end && parts->filter[last] && layer->kind == CVCL_NET_MAX_POOL &&
-      tiles_without_overlap (layer, 2))
-    parts->pool = layer++;
-  if (layer < end && layer->kind == CVCL_NET_ADD && layer->operand.strides[1] == 1)
-    parts->add = layer++;
   return layer == end;
 }
 
@@ -149,11 +153,16 @@ is_plain_3 (CvclNetWindow window)
 
 /* `extent` is what comes to the stage, and becomes what it makes. */
 static CpuStage
-pack_stage (
-    const CvclNetLayer *dense, const CvclNetLayer *filter, CvclNetExtent *extent, GArray *weights)
+pack_stage (const Parts *parts, gint index, CvclNetExtent *extent, GArray *weights)
 {
-  CpuStage stage = { .y = one_pixel, .x = one_pixel };
+  const CvclNetLayer *dense = parts->dense[index], *filter = parts->filter[index];
+  const CvclNetLayer *add = parts->add[index];
+  CpuStage stage = { .y = one_pixel, .x = one_pixel, .adds = add != NULL };
 
+  if (add) {
+    stage.operand = view_of (&add->operand);
+    stage.after_adding = activation_of (add);
+  }
   if (dense) {
     stage.dense = pack_sums (dense, weights);
     *extent = dense->out;
@@ -206,11 +215,6 @@ cvcl_net_cpu_pack (const CvclNetStep *chain, GArray *weights)
   job.in_place =
       tiles_without_overlap (first, 1) && job.type == CVCL_NET_FLOAT && job.input.channel == 1;
   for (gint i = 0; i < parts.n_stages; i++)
-    job.stages[i] = pack_stage (parts.dense[i], parts.filter[i], &extent, weights);
-  if (parts.add) {
-    job.adds = TRUE;
-    job.operand = view_of (&parts.add->operand);
-    job.after_adding = activation_of (parts.add);
-  }
+    job.stages[i] = pack_stage (&parts, i, &extent, weights);
   return job;
 }

@@ -9,6 +9,7 @@
 #define NEAR_VECTORS 512
 #define FAR_VECTORS 6144
 
+#define LOST_SHARE 0.4
 #define MAX_TILE_WIDTH 256
 #define MAX_TILE_BLOCKS 16
 
@@ -67,25 +68,45 @@ part_of (gint whole, gint parts, gint unit)
   return CVCL_DIV_UP (whole, parts * unit) * unit;
 }
 
+/* Cores are never quite in step, so a part of a tile is lost at the end. A low last band makes that
+ * a small loss, if it has a tile for each core. */
+static gdouble
+job_cycles (CpuJob *job, gint n_cores)
+{
+  gint n_blocks = CPU_BLOCKS (job->stages[job->n_stages - 1].channels);
+  gint in_band =
+      CVCL_DIV_UP (n_blocks, job->tile_blocks) * CVCL_DIV_UP (job->width, job->tile_width);
+  gint rest = job->height % job->tile_height;
+  gdouble whole = lay_out (job).cycles;
+
+  job->n_tiles = in_band * CVCL_DIV_UP (job->height, job->tile_height);
+
+  gboolean tapers = in_band >= n_cores && rest > 0 && rest <= job->tile_height / 2;
+  gint n_whole = job->n_tiles - (tapers ? in_band : 0), rounds = CVCL_DIV_UP (n_whole, n_cores);
+  if (!tapers)
+    return whole * (rounds + LOST_SHARE);
+
+  CpuJob last = *job;
+  last.tile_height = rest;
+  gdouble low = lay_out (&last).cycles;
+  return MAX (whole * (rounds + LOST_SHARE),
+      (n_whole * whole + in_band * low) / n_cores + LOST_SHARE * low);
+}
+
+/* Bands of equal height, and those with a quarter of one to end with. */
 static void
 try_heights (CpuJob *trial, guint n_cores, CpuJob *best, gdouble *least)
 {
-  gint n_blocks = CPU_BLOCKS (trial->stages[trial->n_stages - 1].channels);
+  for (gint bands = 1; bands <= MIN (trial->height, 4 * (gint) n_cores); bands += 1 + bands / 8)
+    for (gint quarters = 4 * bands; quarters <= 4 * bands + 1; quarters++) {
+      trial->tile_height = part_of (4 * trial->height, quarters, trial->pool);
 
-  for (gint bands = 1; bands <= MIN (trial->height, 4 * (gint) n_cores); bands += 1 + bands / 8) {
-    trial->tile_height = part_of (trial->height, bands, trial->pool);
-    trial->n_tiles = CVCL_DIV_UP (n_blocks, trial->tile_blocks) *
-        CVCL_DIV_UP (trial->width, trial->tile_width) *
-        CVCL_DIV_UP (trial->height, trial->tile_height);
-
-    /* Cores are never quite in step, so a part of a tile is lost at the end. */
-    guint rounds = CVCL_DIV_UP (trial->n_tiles, n_cores);
-    gdouble cycles = lay_out (trial).cycles * (rounds + 0.4);
-    if (cycles < *least) {
-      *least = cycles;
-      *best = *trial;
+      gdouble cycles = job_cycles (trial, (gint) n_cores);
+      if (cycles < *least) {
+        *least = cycles;
+        *best = *trial;
+      }
     }
-  }
 }
 
 CvclNetTileCost

@@ -45,14 +45,15 @@ upload (CvclBatch *batch, CvclMem **mem, GArray *array)
   cvcl_batch_wait (batch);
 }
 
-/* The launch for a level's jobs. Only on a CPU do work-groups see each other's results. */
+/* The launch for a level whose first job takes `cycles`. Only on a CPU do work-groups see each
+ * other's results. */
 static Launch *
-launch_for_level (const CvclDevice *device, GArray *launches, guint first_job)
+launch_for_level (const CvclDevice *device, GArray *launches, guint first_job, gdouble cycles)
 {
   Launch *last = launches->len ? &g_array_index (launches, Launch, launches->len - 1) : NULL;
 
   if (last && device->type == CL_DEVICE_TYPE_CPU && last->longest_tile < MAX_AWAITED_CYCLES &&
-      last->cycles / device->compute_units < MAX_LAUNCH_CYCLES)
+      (last->cycles + cycles) / device->compute_units < MAX_LAUNCH_CYCLES)
     return last;
   g_array_append_vals (launches, &(Launch){ .first_job = first_job }, 1);
   return &g_array_index (launches, Launch, launches->len - 1);
@@ -75,7 +76,7 @@ pack (CvclNetBackend *backend, const CvclNetStep *chains, guint n_chains)
     CvclNetTileCost cost = cvcl_net_cpu_tile (&job, batch->device->compute_units);
 
     if (i == 0 || chains[i].level != chains[i - 1].level) {
-      launch = launch_for_level (batch->device, packed->launches, i);
+      launch = launch_for_level (batch->device, packed->launches, i, job.n_tiles * cost.cycles);
       n_awaited = launch->n_tiles;
     }
     job.first_tile = (gint) launch->n_tiles;

@@ -43,14 +43,19 @@ typedef enum {
   CPU_MAXIMUM,
 } CpuFilter;
 
-/* A dense layer, then a filter of each channel. Only a job's first stage may lack the dense layer,
- * or have one that is not 1x1. */
+/* A dense layer, a filter of each channel, and a sum. Only a job's first stage may lack the dense
+ * layer, or have one that is not 1x1. */
 typedef struct {
   CpuSums dense;
   int channels, height, width; /* between the two */
   int filter;
   CvclNetWindow y, x;
   CpuSums depthwise;
+
+  int adds; /* the last stage does so after pooling */
+  CpuView operand;
+  CpuActivation after_adding;
+
   int ring, pitch, line; /* in vectors of a worker's memory, which begins with the panel */
 } CpuStage;
 
@@ -67,9 +72,6 @@ typedef struct {
   CpuStage stages[CPU_MAX_STAGES];
 
   int pool; /* 2 for the maximum of each 2x2, else 1 */
-  int adds;
-  CpuView operand;
-  CpuActivation after_adding;
   CpuView output;
 
   /* Tiles divide what the last stage makes, by blocks first, then by columns, then by rows. */

@@ -22,11 +22,19 @@ typedef struct {
 } Tile;
 
 INLINE Target
-view_pixel (const Tile *tile, CpuView view, int y, int x)
+view_pixel (const Tile *tile, CpuView view, long y, long x, int block)
 {
-  return (Target){ tile->scratch + view.offset + (long) y * view.row + (long) x * view.pixel +
-        tile->first_block * CPU_LANES,
+  return (Target){ tile->scratch + view.offset + y * view.row + x * view.pixel + block * CPU_LANES,
     view.pixel };
+}
+
+/* Where the last stage's next line goes. */
+INLINE Target
+next_output (const Tile *tile, CpuView view, const Stage *last)
+{
+  int shift = tile->job->pool - 1;
+
+  return view_pixel (tile, view, last->top >> shift, last->left >> shift, tile->first_block);
 }
 
 /* Where the window of a pixel begins, but for padding. */
@@ -193,6 +201,20 @@ store (Line line, long count, Target out)
   }
 }
 
+INLINE Line
+make_inner_line (const Tile *tile, Stage *stage)
+{
+  Target operand = view_pixel (tile, stage->plan->operand, stage->top, stage->left, 0);
+  Line line = make_line (stage, tile->own + stage->plan->line, 0);
+
+  activate_in_place (&line, last_activation (stage));
+  if (stage->plan->adds) {
+    add (line, operand);
+    activate_in_place (&line, &stage->plan->after_adding);
+  }
+  return line;
+}
+
 /* Takes the last stage's next line to the output. Whichever step comes last writes it there. */
 APART void
 write_line (const Tile *tile, Stage *stage)
@@ -201,24 +223,26 @@ write_line (const Tile *tile, Stage *stage)
   __global const CpuActivation *pending = last_activation (stage);
   __global float16 *lines = tile->own + stage->plan->line;
   int y = stage->top, shift = job->pool - 1;
-  Target out = view_pixel (tile, job->output, y >> shift, stage->left >> shift);
+  Target out = next_output (tile, job->output, stage);
+  Target operand = next_output (tile, stage->plan->operand, stage);
   long count = stage->plan->channels - tile->first_block * CPU_LANES;
   bool whole = count >= stage->n_blocks * CPU_LANES;
-  bool at_once = whole && stage->plan->filter && !does_something (pending) && !shift && !job->adds;
+  bool at_once =
+      whole && stage->plan->filter && !does_something (pending) && !shift && !stage->plan->adds;
   Line line = make_line (stage, lines + (y & shift) * stage->plan->pitch, at_once ? &out : 0);
 
   if (at_once)
     return;
-  if (shift || job->adds) {
+  if (shift || stage->plan->adds) {
     activate_in_place (&line, pending);
-    pending = &job->after_adding;
+    pending = &stage->plan->after_adding;
   }
   if (shift && y % 2 == 0)
     return;
   if (shift)
     pool (lines, &line);
-  if (job->adds)
-    add (line, view_pixel (tile, job->operand, y >> shift, stage->left >> shift));
+  if (stage->plan->adds)
+    add (line, operand);
   if (whole && does_something (pending)) {
     activate (&line, pending, &out);
   } else {
@@ -329,12 +353,9 @@ make_tile (Tile *tile, int index)
     } else if (stage == last) {
       write_line (tile, stage);
     } else {
-      Line line = make_line (stage, tile->own + stage->plan->line, 0);
-      int shift = job->pool - 1;
+      Line line = make_inner_line (tile, stage++);
 
-      activate_in_place (&line, last_activation (stage++));
-      read_line (stage, &line,
-          view_pixel (tile, job->output, last->top >> shift, last->left >> shift).first);
+      read_line (stage, &line, next_output (tile, job->output, last).first);
       complete_row (stage);
     }
   }
