@@ -17,7 +17,7 @@ static void
 add_arrow (const CvclPainter *painter, const gfloat *line, gdouble thickness)
 {
   gdouble x = (line[0] + line[2] - 1.0) / 2, y = (line[1] + line[3] - 1.0) / 2;
-  gdouble forward = atan2 (line[0] - line[2], line[3] - line[1]), size = painter->text_size;
+  gdouble forward = atan2f (line[0] - line[2], line[3] - line[1]), size = painter->text_size;
   gdouble tip_x = x + 2 * size * cos (forward), tip_y = y + 2 * size * sin (forward);
 
   cvcl_canvas_add_line (painter->canvas, x, y, tip_x, tip_y, thickness);

@@ -64,7 +64,7 @@ def take_preview(name: str, camera: Camera) -> str:
         sample = None
         while not sample:
             sample = pipeline.get_by_name("out").emit("try-pull-sample", round(TICK * Gst.SECOND))
-            for message in iter(pipeline.get_bus().pop, None):
+            while message := pipeline.get_bus().pop():
                 if message.type == Gst.MessageType.ERROR and not sample:
                     raise Error(address.explain(*message.parse_error()) + ".")
                 if message.type == Gst.MessageType.WARNING:

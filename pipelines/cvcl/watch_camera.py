@@ -99,7 +99,7 @@ class Connection:
     def when(self) -> float:
         """When the frame now being analysed arrived. Cameras' own clocks drift."""
         behind = 0 if self.address.is_file else self.queue.props.current_level_time / Gst.SECOND
-        return time.time() - behind
+        return time.time() - float(behind)
 
     def handle(self, message: Any) -> None:
         if message.type == Gst.MessageType.EOS:
@@ -132,12 +132,13 @@ class Connection:
     def attend(self, wait: float) -> None:
         """Deals with all that the pipeline has given out."""
         bus = self.pipeline.get_bus()
-        first = bus.timed_pop(round(wait * Gst.SECOND))
+        message = bus.timed_pop(round(wait * Gst.SECOND))
         self.frames = self.arrived.props.stats.get_value("num-buffers") or self.frames
         if self.frames and not self.watcher.has_frames:
             self.watcher.come_online()
-        for message in filter(None, [first, *iter(bus.pop, None)]):
+        while message:
             self.handle(message)
+            message = bus.pop()
         for kind in BRANCHES:
             self.pull(kind)
         self.watcher.do_chores()

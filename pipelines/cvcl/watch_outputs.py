@@ -80,7 +80,7 @@ class Outputs:
     def event(self, when: float, fields: dict[str, Any]) -> None:
         self.serial += 1
         time = datetime.fromtimestamp(when, timezone.utc).isoformat(timespec="milliseconds")
-        record = {"id": f"{self.run}-{self.serial}", "time": time, "camera": self.camera, **fields}
+        record = {"id": f"{self.run}-{self.serial}", "time": time, "camera": self.camera} | fields
         if "name" in fields:
             record["counts"] = self.count(fields)
         line = json.dumps(record, separators=(",", ":"))

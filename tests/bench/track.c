@@ -1,4 +1,6 @@
 /* The time of cvcltrack and cvclevents on crowds that walk to and fro. */
+#include <stdlib.h>
+
 #include "bench/bench.h"
 
 typedef struct {
@@ -12,7 +14,7 @@ prepare (gpointer data)
 {
   Crowd *self = data;
   g_autofree GstCvclObject *people = g_new (GstCvclObject, self->n_people);
-  gint shift = ABS ((gint) (self->step++ % 80) - 40);
+  gint shift = abs ((gint) (self->step++ % 80) - 40);
 
   for (guint i = 0; i < self->n_people; i++)
     people[i] = (GstCvclObject){ .label = "person",

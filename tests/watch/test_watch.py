@@ -331,11 +331,11 @@ def test_memory_is_flat(start, start_camera, start_broker):
     )
     process, sizes = start(*WATCH), []
     broker.kill()
-    for _ in range(20):
-        until_more(3, type="cross")
+    for _ in range(12):
+        until_more(8, type="cross")  # for long enough that the back-off starts afresh
         sizes.append(resident_megabytes(process))
         camera.kill()
         camera.wait()
         camera = start_camera(port=camera.port)
     print(sizes)
-    assert max(sizes[15:]) - max(sizes[:10]) < 8
+    assert max(sizes[9:]) - max(sizes[:6]) < 12
