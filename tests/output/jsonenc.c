@@ -48,7 +48,7 @@ test_layout (void)
       "'model':'homography','pairs':[[0,7,110.5,80.25,13,4,151.2,true]],"
       "'homography':[1,0,97.5,0,1,76.25,0,0,1]}],"
       "'pose':{'status':'ok','translation':[0.5,0,-1.25],'rotation':[0,0,0,1],'scale':1,"
-      "'rmse':0.002,'inlier_ratio':0.9,'iterations':12}}\n");
+      "'rmse':0.002,'inlier_ratio':0.9,'iterations':12,'segment':0}}\n");
 
   g_autofree gchar *bare = encode (rig, begin_frame (rig, frame));
   assert_holds (bare,
