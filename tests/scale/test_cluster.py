@@ -66,11 +66,12 @@ def running_cluster(scratch):
 
 
 def kill_one_at_work(workers, outputs, client):
-    """Kills a worker that has an output open, after another output is done."""
+    """Kills a worker in the middle of a file, after another file is done."""
     while client.poll() is None:
         for worker in workers if any(outputs.glob("[0-9]*")) else ():
             worker.suspend()
-            if any(file.path.endswith(".part") for file in worker.open_files()):
+            # It writes an output itself, or has FFmpeg do so.
+            if worker.children() or any(f.path.endswith(".part") for f in worker.open_files()):
                 worker.kill()
                 return
             worker.resume()
