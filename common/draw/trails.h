@@ -3,7 +3,7 @@
 
 #include "draw/draw.h"
 
-#define CVCL_MAX_TRAIL 128
+#define CVCL_MAX_TRAIL 256
 
 /* All zeros is empty. */
 typedef struct {
