@@ -19,7 +19,7 @@ typedef struct {
 } Loader;
 
 G_GNUC_PRINTF (3, 4)
-static gboolean
+static void
 refuse (Loader *self, GstCvclError code, const gchar *format, ...)
 {
   va_list args;
@@ -29,11 +29,10 @@ refuse (Loader *self, GstCvclError code, const gchar *format, ...)
   va_end (args);
   g_autofree gchar *reason = g_utf8_make_valid (text, -1);
   g_set_error (self->error, GST_CVCL_ERROR, code, "The model %s %s.", self->model->name, reason);
-  return FALSE;
 }
 
-#define bad(self, ...) refuse (self, GST_CVCL_ERROR_BAD_FILE, __VA_ARGS__)
-#define past_limit(self, ...) refuse (self, GST_CVCL_ERROR_LIMIT, __VA_ARGS__)
+#define bad(self, ...) (refuse (self, GST_CVCL_ERROR_BAD_FILE, __VA_ARGS__), FALSE)
+#define past_limit(self, ...) (refuse (self, GST_CVCL_ERROR_LIMIT, __VA_ARGS__), FALSE)
 #define QUANTISED "is quantised (%s '%.80s'); use its float32 or float16 export"
 
 static const gchar *
@@ -103,7 +102,8 @@ decode_tensor (Loader *self, const Onnx__TensorProto *tensor, const gchar *name,
 
   if (tensor->n_external_data || tensor->data_location)
     return bad (self,
-        "has external weights ('%.80s'); save it as one file, with onnx.save (onnx.load (...), ...)",
+        "has external weights ('%.80s'); save it as one file, with onnx.save (onnx.load (...), "
+        "...)",
         name);
   if (type == DATA (INT8) || type == DATA (UINT8))
     return bad (self, QUANTISED, "8-bit tensor", name);
@@ -193,8 +193,8 @@ check_operators (Loader *self, const Onnx__GraphProto *graph)
         g_str_has_suffix (name, "Integer"))
       return bad (self, QUANTISED, "operator", name);
 
-    g_autofree gchar *entry = g_strdup_printf (
-        " %.40s%s%.40s,", standard ? "" : node->domain, standard ? "" : ".", name);
+    g_autofree gchar *entry =
+        g_strdup_printf (" %.40s%s%.40s,", standard ? "" : node->domain, standard ? "" : ".", name);
     if (unknown->len < 200 && !strstr (unknown->str, entry))
       g_string_append (unknown, entry);
   }
@@ -257,8 +257,8 @@ read_input (Loader *self, const Onnx__GraphProto *graph)
 
   const Onnx__TypeProto__Tensor *type = input->type->tensor_type;
   if (type->elem_type != DATA (FLOAT) && type->elem_type != DATA (FLOAT16))
-    return bad (self, "takes %s input, where float32 or float16 is supported",
-        type_name (type->elem_type));
+    return bad (
+        self, "takes %s input, where float32 or float16 is supported", type_name (type->elem_type));
   if (type->shape && type->shape->n_dim > CVCL_NET_MAX_RANK)
     return past_limit (self, "has an input of more than %d dimensions", CVCL_NET_MAX_RANK);
 
