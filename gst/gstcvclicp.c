@@ -156,6 +156,8 @@ gst_cvcl_icp_class_init (GstCvclIcpClass *klass)
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Camera tracker (OpenCL)",
       "Filter/Analyzer/Video", "Finds the pose of a depth camera by iterative closest points",
       CVCL_AUTHOR);
+  /* The macros ask for a category only once some category has their level. */
+  cvcl_icp_debug ();
   cvcl_properties_install (klass, &table);
   cvcl_element_class_install_device (klass);
   g_signal_new_class_handler ("reset", G_TYPE_FROM_CLASS (klass),

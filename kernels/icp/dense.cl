@@ -18,6 +18,10 @@
  * It bounds the say of a sharp edge. */
 #define MISALIGNMENT 0.003f
 
+/* A larger level gives only some of its rows, every third at 640x480. By then noise has averaged
+ * out, and what errors remain are common to whole regions. */
+#define ENOUGH_PIXELS 100000
+
 /* What is the same for all pixels of an iteration. */
 typedef struct {
   CvclDenseLevel level;
@@ -186,17 +190,19 @@ add_share_of_level (Totals *totals, __local const CvclIcpState *state, const Cvc
     luma_gain (state, job, level.camera.fx), state->contrast, state->brightness,
     state->level >= job->top ? 0 : 1 / (state->depth * state->depth), job->use_luma,
     state->level >= job->top, state->level > job->top };
-  int height = level.camera.height, group = get_group_id (0), groups = get_num_groups (0);
+  int skip = max (level.camera.width * level.camera.height / ENOUGH_PIXELS, 1);
+  int rows = (level.camera.height + skip - 1) / skip;
+  int group = get_group_id (0), groups = get_num_groups (0);
 
 #if CVCL_GPU
-  uint pixels = level.stride * height, share = (pixels + groups - 1) / groups;
+  uint pixels = level.stride * rows, share = (pixels + groups - 1) / groups;
 
   for (uint i = group * share + get_local_id (0); i < min ((group + 1) * share, pixels); i += GROUP)
-    add_pixels (totals, &pass, i % level.stride, i / level.stride, inverse_depths, lumas, texels);
+    add_pixels (totals, &pass, i % level.stride, i / level.stride * skip, inverse_depths, lumas, texels);
 #else
-  for (int row = height * group / groups; row < height * (group + 1) / groups; row++) {
+  for (int row = rows * group / groups; row < rows * (group + 1) / groups; row++) {
     for (int column = 0; column < level.camera.width; column += LANES)
-      add_pixels (totals, &pass, column, row, inverse_depths, lumas, texels);
+      add_pixels (totals, &pass, column, row * skip, inverse_depths, lumas, texels);
   }
 #endif
 }

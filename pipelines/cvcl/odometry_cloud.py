@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+# Cubes' keys with their sums: position, colour, and the count of each.
+Part = tuple[NDArray[np.int64], Array]
 VERTEX = np.dtype([("position", "<f4", 3), ("color", "u1", 3)])
 HEADER = """ply
 format binary_little_endian 1.0
@@ -41,14 +43,19 @@ def rays(camera: Any, width: int, height: int) -> Array:
     return np.dstack([x, y, np.ones_like(x)])
 
 
+def merge(parts: list[Part]) -> Part:
+    keys, owners = np.unique(np.concatenate([keys for keys, _ in parts]), return_inverse=True)
+    columns = np.hstack([sums.T for _, sums in parts])
+    return keys, np.column_stack([np.bincount(owners, column) for column in columns])
+
+
 class Cloud:
     """Keeps the mean point and colour of each cube, so it grows with the scene and not with time."""
 
     def __init__(self, camera: Any, size: tuple[int, int], cube: float) -> None:
         self.camera, self.cube = camera, cube
         self.rays = rays(camera, *size)
-        self.keys: NDArray[np.int64] = np.empty(0, np.int64)
-        self.sums: Array = np.empty((0, 8))  # position, colour, and the count of each
+        self.parts: list[Part] = []
         self.last: Array | None = None
 
     def wants(self, pose: Array) -> bool:
@@ -64,17 +71,18 @@ class Cloud:
         counts = np.tile([1, color is not None], (len(points), 1))
 
         cubes = np.floor(points / self.cube).astype(np.int64) % (1 << AXIS_BITS)
-        keys = np.concatenate([self.keys, cubes @ (1 << AXIS_BITS * np.arange(3))])
-        values = np.vstack([self.sums, np.hstack([points, colors, counts])])
-        self.keys, owners = np.unique(keys, return_inverse=True)
-        self.sums = np.column_stack([np.bincount(owners, column) for column in values.T])
+        self.parts.append(
+            merge([(cubes @ (1 << AXIS_BITS * np.arange(3)), np.hstack([points, colors, counts]))]))
+        if sum(len(keys) for keys, _ in self.parts) > 3 * len(self.parts[0][0]):
+            self.parts = [merge(self.parts)]
 
     def write(self, path: Path) -> int:
         """Returns the number of points."""
-        vertices = np.empty(len(self.sums), VERTEX)
-        colored = self.sums[:, 7:]
-        vertices["position"] = self.sums[:, :3] / self.sums[:, 6:7]
+        sums = merge(self.parts)[1]
+        vertices = np.empty(len(sums), VERTEX)
+        colored = sums[:, 7:]
+        vertices["position"] = sums[:, :3] / sums[:, 6:7]
         vertices["color"] = np.where(
-            colored, np.rint(self.sums[:, 3:6] / np.maximum(colored, 1)), NO_COLOR)
+            colored, np.rint(sums[:, 3:6] / np.maximum(colored, 1)), NO_COLOR)
         path.write_bytes(HEADER.format(len(vertices)).encode() + vertices.tobytes())
         return len(vertices)

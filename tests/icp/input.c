@@ -193,7 +193,7 @@ test_random (void)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (5);
 
-  for (gint round = 0; round < (g_test_thorough () ? 1000 : 40); round++) {
+  for (gint round = 0; round < (g_test_thorough () ? 1000 : test_is_brief_rerun () ? 8 : 40); round++) {
     gint limit = round % 4 < 2 ? 10 : 130, stride;
     gint width = g_rand_int_range (rand, 1, limit), height = g_rand_int_range (rand, 1, limit);
     g_auto (Clip) clip = clip_render (width, height);
@@ -330,7 +330,8 @@ main (int argc, char **argv)
     const gchar *method = i % 2 ? "landmarks" : "dense";
     g_autofree gchar *path = g_strdup_printf ("/%s/%s", method, for_each_method[i / 2].name);
 
-    g_test_add_data_func (path, method, for_each_method[i / 2].run);
+    if (!test_is_brief_rerun () || for_each_method[i / 2].run != test_color_formats)
+      g_test_add_data_func (path, method, for_each_method[i / 2].run);
   }
   g_test_add_func ("/both/random", test_random);
   g_test_add_func ("/both/method-changes", test_method_changes);

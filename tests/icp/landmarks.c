@@ -229,7 +229,8 @@ main (int argc, char **argv)
   test_init (&argc, &argv);
   g_test_add_func ("/landmarks/equals-model", test_equals_model);
   g_test_add_func ("/clouds/known-similarity", test_known_similarity);
-  g_test_add_func ("/clouds/half-turns", test_half_turns);
+  if (!test_is_brief_rerun ())
+    g_test_add_func ("/clouds/half-turns", test_half_turns);
   g_test_add_func ("/clouds/sizes", test_cloud_sizes);
   g_test_add_func ("/clouds/far-from-origin", test_far_from_origin);
   g_test_add_func ("/clouds/poor", test_poor_clouds);

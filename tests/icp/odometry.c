@@ -298,18 +298,21 @@ int
 main (int argc, char **argv)
 {
   test_init (&argc, &argv);
+  g_test_add_func ("/keyframes/segments", test_segments);
+  g_test_add_func ("/camera/distortion", test_distortion);
+  g_test_add_func ("/camera/rolling-shutter", test_rolling_shutter);
+  g_test_add_func ("/element/landmark-counts", test_landmark_counts);
+  if (test_is_brief_rerun ())
+    return g_test_run ();
+
   g_test_add_func ("/keyframes/drift-is-shed", test_drift_is_shed);
   g_test_add_func ("/keyframes/bounded-memory", test_bounded_memory);
-  g_test_add_func ("/keyframes/segments", test_segments);
   g_test_add_func ("/search/motion-prior", test_motion_prior);
   g_test_add_func ("/search/prior-ends", test_prior_ends);
   g_test_add_func ("/search/unconverged", test_unconverged);
   g_test_add_func ("/camera/exposure", test_exposure);
-  g_test_add_func ("/camera/distortion", test_distortion);
   g_test_add_func ("/camera/bad-distortion", test_bad_distortion);
-  g_test_add_func ("/camera/rolling-shutter", test_rolling_shutter);
   g_test_add_func ("/element/restarts", test_restarts);
-  g_test_add_func ("/element/landmark-counts", test_landmark_counts);
   g_test_add_func ("/pose/segment-on-the-wire", test_segment_on_the_wire);
   return g_test_run ();
 }

@@ -272,18 +272,21 @@ main (int argc, char **argv)
   static const Bound tum = { "tum_fr1_xyz", 8, 0.7 }, princeton = { "princeton_sample", 10, 2 };
 
   test_init (&argc, &argv);
-  g_test_add_func ("/dense/known-motions", test_known_motions);
   g_test_add_func ("/dense/path", test_path);
+  g_test_add_data_func ("/dense/plain-wall", "dense", test_plain_wall);
+  g_test_add_data_func ("/dense/princeton", &princeton, test_recorded);
+  g_test_add_data_func ("/landmarks/plain-wall", "landmarks", test_plain_wall);
+  if (test_is_brief_rerun ())
+    return g_test_run ();
+
+  g_test_add_func ("/dense/known-motions", test_known_motions);
   g_test_add_func ("/dense/textured-wall", test_textured_wall);
   g_test_add_func ("/dense/poster", test_poster);
   g_test_add_func ("/dense/rough-wall", test_rough_wall);
   g_test_add_func ("/dense/pictures-disagree", test_pictures_disagree);
-  g_test_add_data_func ("/dense/plain-wall", "dense", test_plain_wall);
   g_test_add_data_func ("/dense/lost-and-resumed", "dense", test_lost_and_resumed);
   g_test_add_data_func ("/dense/iteration-limits", "dense", test_iteration_limits);
   g_test_add_data_func ("/dense/tum", &tum, test_recorded);
-  g_test_add_data_func ("/dense/princeton", &princeton, test_recorded);
-  g_test_add_data_func ("/landmarks/plain-wall", "landmarks", test_plain_wall);
   g_test_add_data_func ("/landmarks/lost-and-resumed", "landmarks", test_lost_and_resumed);
   g_test_add_data_func ("/landmarks/iteration-limits", "landmarks", test_iteration_limits);
   return g_test_run ();

@@ -1,7 +1,7 @@
 /* Coarse-to-fine projective point-to-plane ICP (Newcombe et al., KinectFusion, 2011), with a
  * photometric term and Student's t weights (Kerl, Sturm and Cremers, 2013).
  *
- * Each pixel of the moving frame is carried into the fixed camera and compared with the texel it
+ * A pixel of the moving frame is carried into the fixed camera and compared with the texel it
  * lands on: its distance from that texel's plane, as a share of its depth, and its difference in
  * luma, less an overall change of exposure. Each term is scaled by the spread of its own residuals.
  * Pixel centres are at integers on every level. The motion may change steadily from the top row to
