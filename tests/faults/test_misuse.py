@@ -86,7 +86,7 @@ def start_element():
 def test_fork_after_first_use():
     matcher, detector = new_matcher(), GstCvcl.HarrisDetector(descriptor="brief")
     assert matcher.set_train(as_bytes(NOISE)) and matcher.set_query(as_bytes(NOISE))
-    assert detector.find_features(*PICTURE).get_points()
+    unread = detector.find_features(*PICTURE)
     uses = [
         lambda: GstCvcl.Context.new(None),
         new_matcher,
@@ -95,6 +95,7 @@ def test_fork_after_first_use():
         lambda: detector.find_features(*PICTURE),
         lambda: GstCvcl.HarrisDetector().prepare(CONTEXT),
         lambda: GstCvcl.FaceDetector().find_objects(*PICTURE),
+        unread.get_descriptors,
         start_element,
     ]
 
