@@ -190,9 +190,11 @@ set_random_properties (GstElement *element, GRand *random)
       g_object_set (element, spec->name, (guint) (1 + 255 * share), NULL);
     else if (G_IS_PARAM_SPEC_STRING (spec))
       g_object_set (element, spec->name, share > 0.3 ? "face" : NULL, NULL);
-    else
+    else if (G_IS_PARAM_SPEC_ENUM (spec))
       g_object_set (element, spec->name,
-          G_IS_PARAM_SPEC_ENUM (spec) ? g_rand_int_range (random, 0, 3) : share > 0, NULL);
+          g_rand_int_range (random, 0, G_PARAM_SPEC_ENUM (spec)->enum_class->maximum + 1), NULL);
+    else
+      g_object_set (element, spec->name, share > 0, NULL);
   }
 }
 
