@@ -47,9 +47,9 @@ class Tool:
 def tool(*words: object, stdin: int = subprocess.DEVNULL) -> Iterator[Tool]:
     with tempfile.TemporaryFile() as log:
         try:
-            # In a session of its own, Ctrl-C reaches it only through us.
+            # In a group of its own, Ctrl-C reaches it only through us.
             process = subprocess.Popen(list(map(str, words)), stdin=stdin, stdout=subprocess.PIPE,
-                                       stderr=log, start_new_session=True)
+                                       stderr=log, process_group=0)
         except FileNotFoundError:
             raise Error(f"The program {words[0]} is missing. Install FFmpeg.") from None
         try:
