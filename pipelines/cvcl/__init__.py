@@ -10,8 +10,18 @@ if TYPE_CHECKING:
     from .frames import Frame, video
 
 __all__ = [
-    "Error", "Features", "Frame", "Object", "Pose", "UsageError",
-    "corners", "detect", "match", "register", "sift", "video",
+    "Error",
+    "Features",
+    "Frame",
+    "Object",
+    "Pose",
+    "UsageError",
+    "corners",
+    "detect",
+    "match",
+    "register",
+    "sift",
+    "video",
 ]
 
 

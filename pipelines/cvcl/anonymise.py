@@ -30,18 +30,33 @@ def track_numbers(text: str) -> list[int]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", metavar="INPUT", help="a video, a photo, a folder, a camera or a URL")
-    add("output", nargs="?", type=Path, metavar="OUTPUT",
-        help="a .mp4, .mov, .mkv or .webm file, a photo or a folder (default: NAME-anonymised)")
+    add(
+        "output",
+        nargs="?",
+        type=Path,
+        metavar="OUTPUT",
+        help="a .mp4, .mov, .mkv or .webm file, a photo or a folder (default: NAME-anonymised)",
+    )
     add("properties", nargs="*", metavar="PROPERTY=VALUE", help="for cvclredact")
     add("--method", metavar="M", help="pixelate (the default), blur or fill")
     add("--margin", metavar="SHARE", help="how much more to hide on each side (default: 0.2)")
     add("--review", type=Path, metavar="PAGE.html", help="write a page for checking the result")
     add("--write-boxes", type=Path, metavar="FILE.csv", help="write the boxes, for editing")
     add("--boxes", type=Path, metavar="FILE.csv", help="hide these boxes, and search for none")
-    add("--keep", type=track_numbers, action="extend", default=[], metavar="TRACK",
-        help="leave these tracks visible, as in 2,5")
-    add("--threshold", type=float, metavar="T",
-        help="the confidence that makes a face; lower hides more (default: 0.6; photos 0.45)")
+    add(
+        "--keep",
+        type=track_numbers,
+        action="extend",
+        default=[],
+        metavar="TRACK",
+        help="leave these tracks visible, as in 2,5",
+    )
+    add(
+        "--threshold",
+        type=float,
+        metavar="T",
+        help="the confidence that makes a face; lower hides more (default: 0.6; photos 0.45)",
+    )
     add("--size", type=int, metavar="PIXELS", help="the longest side analysed")
     add("--model", metavar="NAME", help="a network's name or file, or a cascade (default: yunet)")
     add("--seconds", type=float, metavar="S", help="how much of a camera or a stream to record")
@@ -65,9 +80,17 @@ def settings(args: argparse.Namespace) -> Anonymiser:
     paths = args.boxes, args.write_boxes, args.review, folder
     boxes, write_boxes, review, folder = (path and path.absolute() for path in paths)
     return Anonymiser(
-        "" if args.boxes else models.choose(args.model, args.offline), redaction, args.threshold,
-        args.size, frozenset(args.keep), boxes, write_boxes, review, folder,
-        args.salvage, args.offline,
+        "" if args.boxes else models.choose(args.model, args.offline),
+        redaction,
+        args.threshold,
+        args.size,
+        frozenset(args.keep),
+        boxes,
+        write_boxes,
+        review,
+        folder,
+        args.salvage,
+        args.offline,
     )
 
 
@@ -81,8 +104,9 @@ def writable(name: Path) -> Path:
 
 def run_folder(args: argparse.Namespace) -> int:
     if args.keep or args.force:
-        raise UsageError("--keep and --force are for one file. To redo a folder's file, delete "
-                         "its copy.")
+        raise UsageError(
+            "--keep and --force are for one file. To redo a folder's file, delete its copy."
+        )
     folder = Path(args.input)
     outputs = args.output or Path(f"{folder.resolve()}-anonymised")
     jobs = batch.jobs_in(folder, outputs, writable)
@@ -98,8 +122,10 @@ def output_of(args: argparse.Namespace, remote: bool) -> Path:
     if output.is_dir():
         output /= writable(Path(source.name))
     if not is_writable(output):
-        raise UsageError(f"Cannot tell the format of {output}. End a video's name with .mov, .mkv, "
-                         ".webm or .mp4, and a photo's with .jpg, .png, .webp or .tif.")
+        raise UsageError(
+            f"Cannot tell the format of {output}. End a video's name with .mov, .mkv, "
+            ".webm or .mp4, and a photo's with .jpg, .png, .webp or .tif."
+        )
     written = [path for path in (output, args.write_boxes, args.review) if path]
     files.protect(args.input, *written)
     if len({path.resolve() for path in written}) < len(written):

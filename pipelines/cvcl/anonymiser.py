@@ -59,8 +59,10 @@ class Anonymiser:
             table, page = (path and stack.enter_context(files.whole(path, True)) for path in extras)
             job = dataclasses.replace(settings, write_boxes=table, review=page)
             if photo := photos.read(source):
-                return job.do_photo(photo, source, partial, output.suffix.lower())
-            return job.do_video(media.probe(source), partial, output.suffix.lower())
+                plan = job.do_photo(photo, source, partial, output.suffix.lower())
+            else:
+                plan = job.do_video(media.probe(source), partial, output.suffix.lower())
+        return plan
 
     def for_file(self, source: Path) -> "Anonymiser":
         def own(parent: Path | None, suffix: str, make: bool = True) -> Path | None:
@@ -72,7 +74,9 @@ class Anonymiser:
             return path
 
         return dataclasses.replace(
-            self, boxes=own(self.boxes, ".csv", False), write_boxes=own(self.write_boxes, ".csv"),
+            self,
+            boxes=own(self.boxes, ".csv", False),
+            write_boxes=own(self.write_boxes, ".csv"),
             review=own(self.review, ".html"),
         )
 
@@ -158,8 +162,10 @@ class Anonymiser:
             ):
                 self.face_shortfall(media.cut_short(video, len(times), times[-1]))
             else:
-                log.warning("It is damaged in places, where faces are easily missed: %s",
-                            decoding.complaints.splitlines()[0])
+                log.warning(
+                    "It is damaged in places, where faces are easily missed: %s",
+                    decoding.complaints.splitlines()[0],
+                )
         return self.plan(layout, times, linker), decoding.stamps
 
     def face_shortfall(self, shortfall: str) -> None:
@@ -186,7 +192,10 @@ def labelled(buffer: Any, label: str, present: list[tuple[Track, Boxes]]) -> Any
     objects = []
     for _, box in present:
         left, top = math.floor(box[0]), math.floor(box[1])
-        objects.append(GstCvcl.Object.new(
-            label, left, top, math.ceil(box[2]) - left, math.ceil(box[3]) - top, 1))
+        objects.append(
+            GstCvcl.Object.new(
+                label, left, top, math.ceil(box[2]) - left, math.ceil(box[3]) - top, 1
+            )
+        )
     GstCvcl.buffer_add_cvcl_objects_meta(buffer, GstCvcl.Objects.new(label, objects))
     return buffer

@@ -13,9 +13,7 @@ from . import gst, models
 from .errors import UsageError
 from .gst import GLib, Gst, GstCvcl, GstVideo
 
-FORMATS = {
-    1: GstVideo.VideoFormat.GRAY8, 3: GstVideo.VideoFormat.BGR, 4: GstVideo.VideoFormat.BGRX
-}
+FORMATS = {1: GstVideo.VideoFormat.GRAY8, 3: GstVideo.VideoFormat.BGR, 4: GstVideo.VideoFormat.BGRX}
 PAIR = np.dtype([("query", "u4"), ("train", "u4"), ("distance", "f8")])
 DESCRIPTOR_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float32", "float64")
 NORMS = ("l1", "l2", "hamming")
@@ -57,8 +55,10 @@ def from_floats(image: NDArray[Any]) -> NDArray[np.uint8]:
     if -0.25 <= low and high <= 1.5:
         image = image * np.float32(255)
     elif not (-high / 4 <= low and 16 <= high <= 320):
-        raise UsageError(f"The image's values run from {low:g} to {high:g}. "
-                         "Scale floats to run from 0 to 1, or from 0 to 255.")
+        raise UsageError(
+            f"The image's values run from {low:g} to {high:g}. "
+            "Scale floats to run from 0 to 1, or from 0 to 255."
+        )
     return np.asarray(np.rint(image.clip(0, 255)), np.uint8)
 
 
@@ -124,12 +124,23 @@ def detect(
     if isinstance(labels := properties.get("labels"), (list, tuple, set)):
         properties["labels"] = ",".join(labels)
     with gst.errors():
-        found = detector_of(os.fspath(model) if model else None, **properties).find_objects(*picture)
+        found = detector_of(os.fspath(model) if model else None, **properties).find_objects(
+            *picture
+        )
     objects = []
     for index, box in enumerate(found.get_objects()):
         marks = found.get_landmarks(index) or []
-        objects.append(Object(box.label, box.x, box.y, box.width, box.height, box.confidence,
-                              list(zip(marks[::2], marks[1::2]))))
+        objects.append(
+            Object(
+                box.label,
+                box.x,
+                box.y,
+                box.width,
+                box.height,
+                box.confidence,
+                list(zip(marks[::2], marks[1::2])),
+            )
+        )
     return objects
 
 
@@ -172,8 +183,14 @@ def matcher(kind: Any, length: int, norm: str) -> Any:
 
 
 def match(
-    query: ArrayLike, train: ArrayLike, *, norm: str = "l2", ratio: float | None = 0.8,
-    k: int | None = None, radius: float | None = None, cross_check: bool = False,
+    query: ArrayLike,
+    train: ArrayLike,
+    *,
+    norm: str = "l2",
+    ratio: float | None = 0.8,
+    k: int | None = None,
+    radius: float | None = None,
+    cross_check: bool = False,
 ) -> NDArray[Any]:
     """Pairs rows of two descriptor arrays, as records of `query`, `train` and `distance`.
 
@@ -183,11 +200,15 @@ def match(
     ours, theirs = np.asarray(query), np.asarray(train)
     name = ours.dtype.name
     if name not in DESCRIPTOR_TYPES or theirs.dtype.name != name:
-        raise UsageError(f"The descriptors are of {name} and {theirs.dtype.name}. Both must be of "
-                         f"one of {', '.join(DESCRIPTOR_TYPES)}.")
+        raise UsageError(
+            f"The descriptors are of {name} and {theirs.dtype.name}. Both must be of "
+            f"one of {', '.join(DESCRIPTOR_TYPES)}."
+        )
     if ours.ndim != 2 or theirs.shape[1:] != ours.shape[1:] or ours.shape[1] == 0:
-        raise UsageError(f"The descriptors have shapes {ours.shape} and {theirs.shape}. Each must "
-                         "have a row for each point, and rows of one length.")
+        raise UsageError(
+            f"The descriptors have shapes {ours.shape} and {theirs.shape}. Each must "
+            "have a row for each point, and rows of one length."
+        )
     if norm not in NORMS:
         raise UsageError(f"There is no norm '{norm}'. Choose from: {', '.join(NORMS)}.")
     if k is not None and (k < 1 or radius is not None):
@@ -211,8 +232,13 @@ def match(
 
 
 def register(
-    fixed: ArrayLike, moving: ArrayLike, *, initial: ArrayLike | None = None,
-    max_distance: float = 0, point_to_plane: bool = True, **options: object,
+    fixed: ArrayLike,
+    moving: ArrayLike,
+    *,
+    initial: ArrayLike | None = None,
+    max_distance: float = 0,
+    point_to_plane: bool = True,
+    **options: object,
 ) -> Pose:
     """Finds the motion that brings one point cloud onto another.
 
@@ -222,8 +248,10 @@ def register(
     clouds = np.asarray(fixed), np.asarray(moving)
     for cloud in clouds:
         if cloud.dtype.kind not in "fiu" or cloud.shape[1:] not in ((3,), (6,)):
-            raise UsageError(f"A cloud is of {cloud.dtype}, and of shape {cloud.shape}. It must "
-                             "have a row of 3 or 6 numbers for each point.")
+            raise UsageError(
+                f"A cloud is of {cloud.dtype}, and of shape {cloud.shape}. It must "
+                "have a row of 3 or 6 numbers for each point."
+            )
     if clouds[0].shape[1] != clouds[1].shape[1]:
         raise UsageError("One cloud has colours, and the other has none.")
     if initial is not None and np.shape(initial) != (4, 4):
@@ -234,9 +262,17 @@ def register(
         settings.set_value(name.replace("_", "-"), plain)
     with gst.errors():
         pose = GstCvcl.align_clouds(
-            context(), *(to_bytes(cloud, np.float32) for cloud in clouds), clouds[0].shape[1],
-            None if initial is None else np.ravel(initial).tolist(), max_distance, point_to_plane,
+            context(),
+            *(to_bytes(cloud, np.float32) for cloud in clouds),
+            clouds[0].shape[1],
+            None if initial is None else np.ravel(initial).tolist(),
+            max_distance,
+            point_to_plane,
             settings,
         )
-    return Pose(GstCvcl.pose_status_get_name(pose.get_status()),
-                np.reshape(pose.get_matrix(), (4, 4)), pose.get_rmse(), pose.get_inlier_ratio())
+    return Pose(
+        GstCvcl.pose_status_get_name(pose.get_status()),
+        np.reshape(pose.get_matrix(), (4, 4)),
+        pose.get_rmse(),
+        pose.get_inlier_ratio(),
+    )

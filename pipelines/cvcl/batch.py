@@ -15,8 +15,23 @@ from .progress import bar
 
 PHOTOS = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp"}
 VIDEOS = {
-    ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg",
-    ".wmv", ".flv", ".ogv", ".3gp", ".mxf", ".gif",
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".mkv",
+    ".webm",
+    ".avi",
+    ".ts",
+    ".mts",
+    ".m2ts",
+    ".mpg",
+    ".mpeg",
+    ".wmv",
+    ".flv",
+    ".ogv",
+    ".3gp",
+    ".mxf",
+    ".gif",
 }
 
 # Reads the first path and writes the second, through files.whole. It can be pickled.
@@ -50,7 +65,8 @@ def jobs_in(folder: Path, outputs: Path, name: Callable[[Path], Path]) -> list[J
     jobs, others = [], []
     for parent, children, names in os.walk(folder, onerror=unreadable):
         children[:] = sorted(
-            child for child in children
+            child
+            for child in children
             if child[0] != "." and Path(parent, child).resolve() != outputs.resolve()
         )
         for path in (Path(parent, entry) for entry in sorted(names) if entry[0] != "."):
@@ -59,8 +75,11 @@ def jobs_in(folder: Path, outputs: Path, name: Callable[[Path], Path]) -> list[J
             else:
                 others.append(path)
     if others:
-        log.warning("Left out %d that are not videos or photos of a known kind, such as %s",
-                    len(others), others[0])
+        log.warning(
+            "Left out %d that are not videos or photos of a known kind, such as %s",
+            len(others),
+            others[0],
+        )
     if not jobs:
         raise Error(f"There are no videos or photos in {folder}.")
     if len({job.output for job in jobs}) < len(jobs):
@@ -98,10 +117,14 @@ def in_turn(work: Work, jobs: Sequence[Job]) -> Iterator[Outcome]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--workers", type=int, metavar="N",
-                       help="share a folder's files among N processes")
-    group.add_argument("--scheduler", metavar="ADDRESS",
-                       help="share a folder's files among the workers of a Dask cluster")
+    group.add_argument(
+        "--workers", type=int, metavar="N", help="share a folder's files among N processes"
+    )
+    group.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="share a folder's files among the workers of a Dask cluster",
+    )
 
 
 def refuse_workers(args: argparse.Namespace) -> None:
@@ -135,6 +158,10 @@ def run(work: Work, jobs: Sequence[Job], execute: Executor = in_turn) -> int:
                     failed += 1
                     log.error("%s: %s", outcome.job.source, outcome.error)
             progress.update()
-    log.info("%d written, %d done before, %d failed",
-             len(waiting) - failed, len(jobs) - len(waiting), failed)
+    log.info(
+        "%d written, %d done before, %d failed",
+        len(waiting) - failed,
+        len(jobs) - len(waiting),
+        failed,
+    )
     return 1 if failed else 0

@@ -28,7 +28,9 @@ def write(path: Path, tracks: Sequence[Track], layout: Layout, times: Sequence[f
         for track in tracks:
             for frame, (left, top, right, bottom, confidence) in zip(track.frames, track.boxes):
                 box = (round(value) for value in (left, top, right - left, bottom - top))
-                rows.writerow([track.number, frame, *box, f"{confidence:.2f}", f"{times[frame]:.3f}"])
+                rows.writerow(
+                    [track.number, frame, *box, f"{confidence:.2f}", f"{times[frame]:.3f}"]
+                )
 
 
 def number(cells: dict[str, str], name: str, low: int, high: int) -> float:
@@ -48,7 +50,8 @@ def read_row(cells: dict[str, str], count: int) -> tuple[int, int, list[float]]:
     width, height = (number(cells, name, 1, 8 * MAX_SIDE) for name in ("width", "height"))
     confidence = re.fullmatch(r"[01][.,]?\d*", cells.get("confidence", ""))
     return (
-        int(number(cells, "track", 0, 10**9)), int(number(cells, "frame", 0, count - 1)),
+        int(number(cells, "track", 0, 10**9)),
+        int(number(cells, "frame", 0, count - 1)),
         [x, y, x + width, y + height, float(confidence[0].replace(",", ".")) if confidence else 0],
     )
 
@@ -61,26 +64,34 @@ def read(path: Path, layout: Layout, count: int) -> list[Track]:
         for line_number, line in enumerate(file, 1):
             if not header:
                 if (made := ORIGIN.search(line)) and made[1] != origin(layout, count):
-                    raise Error(f"{path} is for {made[1]} frames, but the input has "
-                                f"{origin(layout, count)}. Give the boxes of this input.")
+                    raise Error(
+                        f"{path} is for {made[1]} frames, but the input has "
+                        f"{origin(layout, count)}. Give the boxes of this input."
+                    )
                 delimiter = max(",;\t|", key=line.count)
             try:
-                cells = [cell.strip() for cell in next(
-                    csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+                cells = [
+                    cell.strip()
+                    for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                ]
                 if set(COLUMNS) <= {cell.lower() for cell in cells}:
                     header = [cell.lower() for cell in cells]
                 elif header and any(cells) and not cells[0].startswith("#"):
-                    if any(cells[len(header):]):
+                    if any(cells[len(header) :]):
                         raise ValueError("it has more cells than there are columns")
                     track, frame, box = read_row(dict(zip(header, cells)), count)
                     if found[track].setdefault(frame, box) != box:
-                        raise ValueError(f"track {track} has a box in frame {frame} already. "
-                                         "Give this one a new track number")
+                        raise ValueError(
+                            f"track {track} has a box in frame {frame} already. "
+                            "Give this one a new track number"
+                        )
             except (ValueError, csv.Error) as error:
                 raise Error(f"{path}, line {line_number}: {error}.") from None
     if not header:
-        raise Error(f"{path} has no line that names the columns {', '.join(COLUMNS)}. "
-                    "Start from a file of --write-boxes, and save it as CSV in UTF-8.")
+        raise Error(
+            f"{path} has no line that names the columns {', '.join(COLUMNS)}. "
+            "Start from a file of --write-boxes, and save it as CSV in UTF-8."
+        )
     return [
         Track(track, np.array(sorted(rows)), np.array([rows[f] for f in sorted(rows)], np.float32))
         for track, rows in sorted(found.items())

@@ -10,7 +10,8 @@ from . import gst, sources
 from .errors import Error, UsageError, log
 from .gst import Gst
 
-RECORDER = "videoconvert ! jpegenc quality=95 ! matroskamux offset-to-zero=true ! filesink name=file"
+RECORDER = """videoconvert ! jpegenc quality=95
+    ! matroskamux offset-to-zero=true ! filesink name=file"""
 
 
 def download(url: str, path: Path) -> None:

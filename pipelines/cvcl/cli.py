@@ -66,8 +66,7 @@ def dispatch(words: Sequence[str]) -> int:
         top.print_help(sys.stderr)
         return 2
 
-    module = importlib.import_module("." + MODULES.get(chosen.command, chosen.command),
-                                     __package__)
+    module = importlib.import_module("." + MODULES.get(chosen.command, chosen.command), __package__)
     description, mark, examples = (module.__doc__ or "").partition("Examples:")
     parser = argparse.ArgumentParser(
         f"cvcl {chosen.command}",

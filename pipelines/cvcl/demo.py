@@ -23,8 +23,12 @@ FEATURES: dict[str, tuple[str, dict[str, object]]] = {
 
 
 def add_input(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", nargs="?", metavar="INPUT",
-                        help="a video, a photo, a camera (/dev/video0) or a URL")
+    parser.add_argument(
+        "input",
+        nargs="?",
+        metavar="INPUT",
+        help="a video, a photo, a camera (/dev/video0) or a URL",
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -28,8 +28,10 @@ EVEN = "videoscale ! video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2
 H264 = f"{EVEN} ! x264enc speed-preset=veryfast pass=qual quantizer=20 bitrate=20000"
 VP8 = f"{EVEN} ! vp8enc deadline=1 cpu-used=8 end-usage=cq cq-level=8 target-bitrate=8000000"
 VIDEO_WRITERS = {
-    ".mp4": f"{H264} ! mp4mux", ".mov": f"{H264} ! qtmux",
-    ".mkv": f"{VP8} ! matroskamux", ".webm": f"{VP8} ! webmmux",
+    ".mp4": f"{H264} ! mp4mux",
+    ".mov": f"{H264} ! qtmux",
+    ".mkv": f"{VP8} ! matroskamux",
+    ".webm": f"{VP8} ! webmmux",
 }
 PHOTO_WRITERS = {".png": "pngenc", ".jpg": "jpegenc quality=92", ".jpeg": "jpegenc quality=92"}
 TUNING = ("threshold", "labels", "names", "size", "interval")
@@ -56,8 +58,9 @@ class Detection:
         tracker = [gst.make("cvcltrack", {"mode": "count"})] if self.track else []
         return [gst.make(factory, choice | self.properties), *tracker]
 
-    def write(self, source: sources.Source, lines: BinaryIO, drawing: Any = None,
-              progress: bool = False) -> None:
+    def write(
+        self, source: sources.Source, lines: BinaryIO, drawing: Any = None, progress: bool = False
+    ) -> None:
         pipeline = Gst.Pipeline.new(None)
         pipeline.set_context(arrays.context().to_gst_context())
         if not drawing and "NVIDIA" in arrays.context().get_device_name():
@@ -76,8 +79,9 @@ class Detection:
         if not self.seconds:
             source.check_end(reached, duration)
 
-    def copy_lines(self, pipeline: Any, sink: Any, source: sources.Source, lines: BinaryIO,
-                   shown: bool) -> int:
+    def copy_lines(
+        self, pipeline: Any, sink: Any, source: sources.Source, lines: BinaryIO, shown: bool
+    ) -> int:
         """Returns the time reached, in nanoseconds."""
         start, reached, ending = None, 0, False
         with contextlib.ExitStack() as stack:

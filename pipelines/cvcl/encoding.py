@@ -35,12 +35,23 @@ class Container:
 
 
 CONTAINERS = {
-    ".mp4": Container("-f mp4 -movflags +faststart", H264, HEVC + " -tag:v hvc1",
-                      "aac|mp3|e?ac3|alac|opus", "aac"),
-    ".mov": Container("-f mov -movflags +faststart", H264, HEVC + " -tag:v hvc1",
-                      "aac|mp3|e?ac3|alac|pcm_[sf](16|24|32)[lb]e", "aac"),
-    ".mkv": Container("-f matroska", H264, HEVC,
-                      "aac|mp[23]|e?ac3|alac|opus|vorbis|flac|dts|pcm_s(16|24|32)[lb]e", "flac"),
+    ".mp4": Container(
+        "-f mp4 -movflags +faststart", H264, HEVC + " -tag:v hvc1", "aac|mp3|e?ac3|alac|opus", "aac"
+    ),
+    ".mov": Container(
+        "-f mov -movflags +faststart",
+        H264,
+        HEVC + " -tag:v hvc1",
+        "aac|mp3|e?ac3|alac|pcm_[sf](16|24|32)[lb]e",
+        "aac",
+    ),
+    ".mkv": Container(
+        "-f matroska",
+        H264,
+        HEVC,
+        "aac|mp[23]|e?ac3|alac|opus|vorbis|flac|dts|pcm_s(16|24|32)[lb]e",
+        "flac",
+    ),
     ".webm": Container("-f webm", VP9, VP9, "opus|vorbis", "libopus"),
 }
 CONTAINERS[".m4v"] = CONTAINERS[".mp4"]
@@ -59,13 +70,17 @@ def losses(video: Video, suffix: str) -> list[str]:
         codec, kind = stream.get("codec_name", "unknown"), stream.get("codec_type", "data")
         if not is_sound(stream):
             kind = "cover picture" if stream["disposition"]["attached_pic"] else kind
-            said.append(f"Track {stream['index']} ({kind}, {codec}) is left out, since it could "
-                        "identify people or places.")
+            said.append(
+                f"Track {stream['index']} ({kind}, {codec}) is left out, since it could "
+                "identify people or places."
+            )
         elif not re.fullmatch(container.sounds, codec):
             said.append(f"{suffix} cannot hold {codec} sound, so it is encoded again.")
     layout = video.layout
     if len(video.sizes) > 1:
-        said.append(f"The frames change size, and are all fitted to {layout.width}x{layout.height}.")
+        said.append(
+            f"The frames change size, and are all fitted to {layout.width}x{layout.height}."
+        )
     elif video.size != (layout.width, layout.height):
         said.append(f"Players need even sides, so it grows to {layout.width}x{layout.height}.")
     if video.depth > 10:
@@ -73,8 +88,12 @@ def losses(video: Video, suffix: str) -> list[str]:
     if video.is_rgb or re.search("4[24][24]", video.pixel_format):
         said.append("Its colour is subsampled to 4:2:0, which players need.")
     if re.search("yuva|gbrap|rgba|bgra|argb|abgr|^ya", video.pixel_format) or (
-        "1" in (value for key, value in video.stream.get("tags", {}).items()
-                if key.lower() == "alpha_mode")
+        "1"
+        in (
+            value
+            for key, value in video.stream.get("tags", {}).items()
+            if key.lower() == "alpha_mode"
+        )
     ):
         said.append("Its transparency is left out.")
     if video.is_interlaced:
@@ -104,23 +123,50 @@ def command(video: Video, tick: Fraction, steady: bool, path: Path, suffix: str)
     # Given exactly minus its start, FFmpeg moves a broadcast stream's sound to 0 instead.
     offset = f"{1e-6 - video.start:f}"
     return [
-        "ffmpeg", "-v", "error", "-y", "-copyts",
-        "-f", "ivf", "-c:v", "rawvideo", "-fpsprobesize", PROBED_FRAMES,
-        "-probesize", (PROBED_FRAMES + 2) * layout.size, "-i", "-",
+        "ffmpeg",
+        "-v",
+        "error",
+        "-y",
+        "-copyts",
+        "-f",
+        "ivf",
+        "-c:v",
+        "rawvideo",
+        "-fpsprobesize",
+        PROBED_FRAMES,
+        "-probesize",
+        (PROBED_FRAMES + 2) * layout.size,
+        "-i",
+        "-",
         *(["-itsoffset", offset, "-i", f"file:{video.path}"] if sound else []),
-        "-map", "0:v", "-fps_mode", "passthrough", "-enc_time_base:v", ratio(tick),
-        "-vf", f"setsar={ratio(layout.pixel_aspect)}:max=65535,"
+        "-map",
+        "0:v",
+        "-fps_mode",
+        "passthrough",
+        "-enc_time_base:v",
+        ratio(tick),
+        "-vf",
+        f"setsar={ratio(layout.pixel_aspect)}:max=65535,"
         f"setparams=range={video.colour['color_range']}",
-        *(container.deep_video if video.depth > 8 else container.video).split(), *tags,
+        *(container.deep_video if video.depth > 8 else container.video).split(),
+        *tags,
         # With frames reordered and unevenly spaced, an MP4's length leaves out the last ones.
         *([] if steady else ["-bf", 0]),
-        *sound, "-map_metadata", -1, "-map_chapters", -1, "-fflags", "+bitexact",
-        *container.options.split(), f"file:{path}",
+        *sound,
+        "-map_metadata",
+        -1,
+        "-map_chapters",
+        -1,
+        "-fflags",
+        "+bitexact",
+        *container.options.split(),
+        f"file:{path}",
     ]
 
 
-def write(video: Video, frames: Iterable[bytes], stamps: Sequence[int], path: Path,
-          suffix: str) -> None:
+def write(
+    video: Video, frames: Iterable[bytes], stamps: Sequence[int], path: Path, suffix: str
+) -> None:
     """The frames reach FFmpeg as IVF, the simplest container that gives each its own time."""
     layout, ticks = video.layout, 0
     for stamp in stamps:
@@ -132,8 +178,20 @@ def write(video: Video, frames: Iterable[bytes], stamps: Sequence[int], path: Pa
         pipe = encoder.process.stdin
         assert pipe
         with contextlib.suppress(BrokenPipeError):  # the encoder will say why
-            pipe.write(struct.pack("<4sHH4sHHIIQ", b"DKIF", 0, 32, FOURCC[layout.format],
-                                   layout.width, layout.height, tick.denominator, tick.numerator, 0))
+            pipe.write(
+                struct.pack(
+                    "<4sHH4sHHIIQ",
+                    b"DKIF",
+                    0,
+                    32,
+                    FOURCC[layout.format],
+                    layout.width,
+                    layout.height,
+                    tick.denominator,
+                    tick.numerator,
+                    0,
+                )
+            )
             for pixels, stamp in zip(frames, stamps, strict=True):
                 pipe.write(struct.pack("<IQ", len(pixels), stamp // (ticks or 1)))
                 pipe.write(pixels)

@@ -24,7 +24,10 @@ def to_array(sample: Any) -> NDArray[np.uint8]:
     info = GstVideo.VideoInfo.new_from_caps(sample.get_caps())
     meta = GstVideo.buffer_get_video_meta(sample.get_buffer()) or info
     rows: NDArray[np.uint8] = np.ndarray(
-        (info.height, info.width, 3), np.uint8, pixels_of(sample), meta.offset[0],
+        (info.height, info.width, 3),
+        np.uint8,
+        pixels_of(sample),
+        meta.offset[0],
         (meta.stride[0], 3, 1),
     )
     return rows.copy()
@@ -51,9 +54,18 @@ class Frame:
     @cached_property
     def objects(self) -> list[Object]:
         return [
-            Object(o["label"], o["x"], o["y"], o["width"], o["height"], o["confidence"],
-                   [(x, y) for x, y in o.get("landmarks", [])], o.get("track") or None,
-                   o.get("predicted", False), o.get("zones", []))
+            Object(
+                o["label"],
+                o["x"],
+                o["y"],
+                o["width"],
+                o["height"],
+                o["confidence"],
+                [(x, y) for x, y in o.get("landmarks", [])],
+                o.get("track") or None,
+                o.get("predicted", False),
+                o.get("zones", []),
+            )
             for o in self.results.get("objects", [])
         ]
 

@@ -109,7 +109,9 @@ def configure(target: Any, properties: Properties) -> None:
         name = key.replace("_", "-")
         spec = target.find_property(name)
         if not spec or not spec.flags & GObject.ParamFlags.WRITABLE:
-            writable = (s for s in target.list_properties() if s.flags & GObject.ParamFlags.WRITABLE)
+            writable = (
+                s for s in target.list_properties() if s.flags & GObject.ParamFlags.WRITABLE
+            )
             known = ", ".join(sorted({s.name for s in writable} - {"name", "parent", "qos"}))
             raise UsageError(f"There is no setting '{key}'. Choose from: {known}.")
         try:

@@ -36,7 +36,9 @@ class Tool:
         self.log.seek(0)
         said = self.log.read(2000)
         self.log.seek(max(size - 2000, len(said)))
-        text = re.sub(r"\[.* @ \w+\] |file:.*: ", "", (said + self.log.read()).decode(errors="replace"))
+        text = re.sub(
+            r"\[.* @ \w+\] |file:.*: ", "", (said + self.log.read()).decode(errors="replace")
+        )
         if status:
             last = " ".join(text.strip().splitlines()[-2:]) or f"FFmpeg ended with status {status}"
             raise Error(f"{failure}: {last}")
@@ -48,8 +50,13 @@ def tool(*words: object, stdin: int = subprocess.DEVNULL) -> Iterator[Tool]:
     with tempfile.TemporaryFile() as log:
         try:
             # In a group of its own, Ctrl-C reaches it only through us.
-            process = subprocess.Popen(list(map(str, words)), stdin=stdin, stdout=subprocess.PIPE,
-                                       stderr=log, process_group=0)
+            process = subprocess.Popen(
+                list(map(str, words)),
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                process_group=0,
+            )
         except FileNotFoundError:
             raise Error(f"The program {words[0]} is missing. Install FFmpeg.") from None
         try:
@@ -143,7 +150,9 @@ class Video:
             "colorspace": "bt709" if self.is_rgb else self.stream.get("color_space"),
             "color_primaries": self.stream.get("color_primaries"),
             "color_trc": self.stream.get("color_transfer"),
-            "color_range": "pc" if self.stream.get("color_range") == "pc" and not self.is_rgb else "tv",
+            "color_range": "pc"
+            if self.stream.get("color_range") == "pc" and not self.is_rgb
+            else "tv",
         }
         return {name: str(value) for name, value in tags.items() if value not in UNTAGGED}
 
@@ -164,7 +173,9 @@ class Video:
         aspect = fraction(self.stream.get("sample_aspect_ratio")) or Fraction(1)
         matrix = {"bt709": 3, "bt2020nc": 6}.get(self.colour.get("colorspace", ""), 4)
         return Layout(
-            "I420_10LE" if self.depth > 8 else "I420", width + width % 2, height + height % 2,
+            "I420_10LE" if self.depth > 8 else "I420",
+            width + width % 2,
+            height + height % 2,
             f"{1 if self.colour['color_range'] == 'pc' else 2}:{matrix}:5:1",
             1 / aspect if self.is_sideways else aspect,
         )
@@ -174,15 +185,24 @@ def probe(path: Path) -> Video:
     """Reads the whole file, but decodes at most its key frames."""
     answer, said = ask(path, "-show_streams", "-show_format", "-count_packets")
     streams, container = answer["streams"], answer["format"]
-    moving = [s for s in streams
-              if s.get("codec_type") == "video" and not s["disposition"]["attached_pic"]]
+    moving = [
+        s
+        for s in streams
+        if s.get("codec_type") == "video" and not s["disposition"]["attached_pic"]
+    ]
     if not moving or container["format_name"] == "tty":
         raise Error(f"{path} holds no video. Give a video or a photo.")
     stream = max(moving, key=lambda s: int(s.get("nb_read_packets", 0)) > 1)
     if not stream.get("width"):
         raise Error(f"Cannot decode {path}: its video has no frame that can be read.")
-    video = Video(path, stream, [s for s in streams if s is not stream], container, None,
-                  {(stream["width"], stream["height"])})
+    video = Video(
+        path,
+        stream,
+        [s for s in streams if s is not stream],
+        container,
+        None,
+        {(stream["width"], stream["height"])},
+    )
     if CUT_SHORT.search(said) or (
         "Packet corrupt" in said and container["format_name"] not in BROADCAST
     ):
@@ -190,8 +210,15 @@ def probe(path: Path) -> Video:
     if stream.get("codec_name") in ("vp8", "vp9", "av1", "h264", "hevc") and not (
         container["format_name"].startswith("mov")
     ):
-        keys, _ = ask(path, "-select_streams", stream["index"], "-skip_frame", "nokey",
-                      "-show_entries", "frame=width,height")
+        keys, _ = ask(
+            path,
+            "-select_streams",
+            stream["index"],
+            "-skip_frame",
+            "nokey",
+            "-show_entries",
+            "frame=width,height",
+        )
         video.sizes |= {(key["width"], key["height"]) for key in keys.get("frames", [])}
     return video
 
@@ -228,8 +255,13 @@ def read_stamps(listing: Path, video: Video) -> Sequence[int]:
         for line in lines:
             if line[0] != "#":
                 stamp = int(line.split(",")[2]) + shift
-                stamps.append(max(stamp, 0) if not stamps else
-                              stamp if stamp > stamps[-1] else stamps[-1] + max(usual // 8, 1))
+                stamps.append(
+                    max(stamp, 0)
+                    if not stamps
+                    else stamp
+                    if stamp > stamps[-1]
+                    else stamps[-1] + max(usual // 8, 1)
+                )
     return stamps
 
 
@@ -247,10 +279,28 @@ class Decoding:
         with tempfile.TemporaryDirectory() as folder:
             listing = Path(folder, "times")
             with tool(
-                "ffmpeg", "-v", "error", "-copyts", "-i", f"file:{video.path}",
-                "-filter_complex", f"[0:{video.stream['index']}]{filters(video)},split[a][b]",
-                "-map", "[a]", *each, "-c:v", "wrapped_avframe", "-f", "framecrc", listing,
-                "-map", "[b]", *each, "-f", "rawvideo", "-",
+                "ffmpeg",
+                "-v",
+                "error",
+                "-copyts",
+                "-i",
+                f"file:{video.path}",
+                "-filter_complex",
+                f"[0:{video.stream['index']}]{filters(video)},split[a][b]",
+                "-map",
+                "[a]",
+                *each,
+                "-c:v",
+                "wrapped_avframe",
+                "-f",
+                "framecrc",
+                listing,
+                "-map",
+                "[b]",
+                *each,
+                "-f",
+                "rawvideo",
+                "-",
             ) as decoder:
                 assert decoder.process.stdout
                 count = 0

@@ -106,8 +106,10 @@ def download(name: str) -> Path:
         reason = str(error) if error.errno or answered else "the server cannot be reached"
     except ValueError:
         reason = "its SHA-256 sum is wrong, so it was discarded"
-    raise Unavailable(f"Cannot download the model {name}: {reason}. Put {url} at "
-                      f"{home() / model.file}, or try `cvcl models get {name}` later.")
+    raise Unavailable(
+        f"Cannot download the model {name}: {reason}. Put {url} at "
+        f"{home() / model.file}, or try `cvcl models get {name}` later."
+    )
 
 
 def ensure(model: str, offline: bool = False) -> str:
@@ -135,7 +137,8 @@ def choose(model: str | None, offline: bool = False) -> str:
     except Unavailable as error:
         log.warning(
             "%s Using cascades instead, which miss about half of the faces in ordinary footage: "
-            "most that are turned, tilted, small or partly covered.", error
+            "most that are turned, tilted, small or partly covered.",
+            error,
         )
         return CASCADE
 

@@ -27,8 +27,10 @@ class Layout:
 
     def __post_init__(self) -> None:
         if max(self.width, self.height) > MAX_SIDE:
-            raise Error(f"The picture is {self.width}x{self.height}, and the limit is "
-                        f"{MAX_SIDE} pixels a side. Scale it down.")
+            raise Error(
+                f"The picture is {self.width}x{self.height}, and the limit is "
+                f"{MAX_SIDE} pixels a side. Scale it down."
+            )
 
     @cached_property
     def planes(self) -> list[tuple[int, int]]:
@@ -58,8 +60,14 @@ class Layout:
             offsets[index], strides[index] = start, row
             start += row * rows
         GstVideo.buffer_add_video_meta_full(
-            buffer, GstVideo.VideoFrameFlags.NONE, GstVideo.VideoFormat.from_string(self.format),
-            self.width, self.height, len(self.planes), offsets, strides,
+            buffer,
+            GstVideo.VideoFrameFlags.NONE,
+            GstVideo.VideoFormat.from_string(self.format),
+            self.width,
+            self.height,
+            len(self.planes),
+            offsets,
+            strides,
         )
         return buffer
 

@@ -138,7 +138,9 @@ def analysers_in(parent: Any) -> list[Any]:
 
 
 def is_closed_window(message: Any) -> bool:
-    closed = message.parse_error()[0].matches(Gst.ResourceError.quark(), Gst.ResourceError.NOT_FOUND)
+    closed = message.parse_error()[0].matches(
+        Gst.ResourceError.quark(), Gst.ResourceError.NOT_FOUND
+    )
     return bool(closed and message.src.find_property("show-preroll-frame"))
 
 

@@ -6,5 +6,11 @@ from tqdm import tqdm
 
 
 def bar(total: float | None, unit: str, title: str | None = None, shown: bool = True) -> Any:
-    return tqdm(total=total, unit=unit, desc=title, disable=None if shown else True, leave=False,
-                dynamic_ncols=True)
+    return tqdm(
+        total=total,
+        unit=unit,
+        desc=title,
+        disable=None if shown else True,
+        leave=False,
+        dynamic_ncols=True,
+    )

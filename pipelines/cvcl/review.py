@@ -40,8 +40,12 @@ def moments_of(track: Track, times: Times, layout: Layout) -> Iterator[Moment]:
         frame = int(seen[gap] + seen[gap + 1]) // 2
         if seen[gap + 1] - seen[gap] > 2:
             seconds = float(times[seen[gap + 1]] - times[seen[gap]])
-            yield Moment(0.3 + seconds / 4, frame, track.box_at(frame),
-                         f"{name} is not detected for {seconds:.1f} s, so its place is a guess.")
+            yield Moment(
+                0.3 + seconds / 4,
+                frame,
+                track.box_at(frame),
+                f"{name} is not detected for {seconds:.1f} s, so its place is a guess.",
+            )
     for end, step, what in (0, -1, "is about to start"), (-1, 1, "has just ended"):
         frame, box = int(track.frames[end]) + step, track.boxes[end]
         at_edge = min(*box[:2], layout.width - box[2], layout.height - box[3]) <= 0
@@ -52,7 +56,9 @@ def moments_of(track: Track, times: Times, layout: Layout) -> Iterator[Moment]:
 def portrait_frames(track: Track) -> list[int]:
     """The most confident frame of each part, so that a change of person shows."""
     parts = np.array_split(track.seen, min(PORTRAITS, len(track.seen)))
-    return [int(part[track.boxes[np.searchsorted(track.frames, part), 4].argmax()]) for part in parts]
+    return [
+        int(part[track.boxes[np.searchsorted(track.frames, part), 4].argmax()]) for part in parts
+    ]
 
 
 def address_of(image: Image.Image) -> str:
@@ -64,8 +70,13 @@ def address_of(image: Image.Image) -> str:
 class Review:
     """Collects its pictures as the frames go by."""
 
-    def __init__(self, tracks: Sequence[Track], doubts: Sequence[tuple[float, int, Boxes]],
-                 times: Times, layout: Layout) -> None:
+    def __init__(
+        self,
+        tracks: Sequence[Track],
+        doubts: Sequence[tuple[float, int, Boxes]],
+        times: Times,
+        layout: Layout,
+    ) -> None:
         self.tracks, self.times, self.layout = tracks, times, layout
         self.portraits: dict[int, list[str]] = defaultdict(list)
         self.wanted: dict[int, list[Track]] = defaultdict(list)
@@ -108,8 +119,10 @@ class Review:
             moment.picture = address_of(image)
 
     def track_row(self, track: Track, kept: bool) -> str:
-        pictures = "".join(f'<img src="{address}" alt="Track {track.number}">'
-                           for address in self.portraits[track.number])
+        pictures = "".join(
+            f'<img src="{address}" alt="Track {track.number}">'
+            for address in self.portraits[track.number]
+        )
         first, last = track.frames[0], track.frames[-1]
         return (
             f"<tr><th>{track.number}<td>{pictures}"

@@ -20,8 +20,8 @@ TURNED_HANDICAP = 0.2  # few faces lie on their side, so more of what seems to i
 # The finest view's longer side: the most that a picture is doubled to, and the most of all.
 VIDEO_SIZES, PHOTO_SIZES = (960, 2560), (2048, 4096)
 COARSEST_SIZE = 160
-# A fine view mistakes texture for large faces. Those over this many pixels of the next view are left
-# to that one, unless they are plain.
+# A fine view mistakes texture for large faces. Those over this many pixels of the next view are
+# left to that one, unless they are plain.
 SMALL_FACE, PLAIN = 32, 0.8
 TURNS = ("rotate-90", "rotate-270", "rotate-180")
 TURN_SECONDS = 0.25  # between two looks at a turned view that has found nothing of its own
@@ -50,7 +50,9 @@ def cascade_views(model: str) -> list[View]:
     if model == models.CASCADE:
         views += [("haarcascade_frontalface_alt2.xml", "rotate-0")]
         views += [("haarcascade_profileface.xml", side) for side in ("rotate-0", "flip-rotate-0")]
-    return [View("cvclfacedetect", {"profile": name, **settings}, side, -0.5) for name, side in views]
+    return [
+        View("cvclfacedetect", {"profile": name, **settings}, side, -0.5) for name, side in views
+    ]
 
 
 def sizes_of(layout: Layout, is_video: bool, size: int | None) -> list[int]:
@@ -83,8 +85,11 @@ def views_of(model: str, layout: Layout, rate: float | None, size: int | None) -
 
 def boxes_in(sample: Any, view: View) -> Boxes:
     found = GstCvcl.buffer_get_cvcl_objects(sample.get_buffer(), 0).get_objects()
-    rows = [(o.x, o.y, o.x + o.width, o.y + o.height, min(o.confidence - view.handicap, 1))
-            for o in found if o.width <= view.largest or o.confidence >= PLAIN]
+    rows = [
+        (o.x, o.y, o.x + o.width, o.y + o.height, min(o.confidence - view.handicap, 1))
+        for o in found
+        if o.width <= view.largest or o.confidence >= PLAIN
+    ]
     return np.array(rows, np.float32).reshape(-1, 5)
 
 
@@ -105,10 +110,10 @@ def distinct(boxes: Boxes) -> Boxes:
     alive = np.ones(len(boxes), bool)
     for index in range(len(boxes) - 1):
         if alive[index]:
-            best, rest = boxes[index:index + 1], boxes[index + 1:]
+            best, rest = boxes[index : index + 1], boxes[index + 1 :]
             inside, around = covered(rest, best)[:, 0], covered(best, rest)[0]
-            alive[index + 1:] &= (inside < 0.65) & ((inside < 0.4) | (around < 0.65))
-    return boxes[alive]
+            alive[index + 1 :] &= (inside < 0.65) & ((inside < 0.4) | (around < 0.65))
+    return np.asarray(boxes[alive])
 
 
 class Search:
@@ -117,8 +122,10 @@ class Search:
 
     def look(self, number: int, pixels: bytes, thorough: bool = False) -> Boxes:
         due = [
-            (view, step) for place, (view, step) in enumerate(zip(self.views, self.steps))
-            if thorough or number <= view.alert_until
+            (view, step)
+            for place, (view, step) in enumerate(zip(self.views, self.steps))
+            if thorough
+            or number <= view.alert_until
             or (number + place * view.period // len(TURNS)) % view.period == 0
         ]
         buffer = self.layout.wrap(pixels)
@@ -146,7 +153,8 @@ def with_cuts(layout: Layout, frames: Iterable[bytes]) -> Iterator[tuple[bytes, 
     """Each frame, and whether it seems to start a shot: its change dwarfs the one before."""
     deep = layout.format == "I420_10LE"
     step = max(layout.width // 64, 1)
-    before, usual = None, 0.0
+    before: Any = None
+    usual = 0.0
     for pixels in frames:
         luma = np.frombuffer(pixels, "<u2" if deep else "u1", layout.width * layout.height)
         small = luma.reshape(layout.height, -1)[::step, ::step] / (4 if deep else 1)

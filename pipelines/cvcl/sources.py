@@ -86,8 +86,9 @@ def camera(name: str) -> Source:
         " ! decodebin ! videoconvert ! queue leaky=downstream max-size-buffers=2"
     )
     if name.startswith("/"):
-        return Source(gst.source_bin("v4l2src name=camera" + rest, camera={"device": name}),
-                      name, live=True)
+        return Source(
+            gst.source_bin("v4l2src name=camera" + rest, camera={"device": name}), name, live=True
+        )
     return Source(gst.source_bin(name + rest), name, live=True)
 
 

@@ -40,7 +40,7 @@ class Track:
         after = int(np.searchsorted(self.frames, frame))
         if self.frames[after] == frame:
             return np.asarray(self.boxes[after])
-        first, last = self.frames[after - 1:after + 1]
+        first, last = self.frames[after - 1 : after + 1]
         share = np.float32((frame - first) / (last - first))
         return np.asarray(self.boxes[after - 1] * (1 - share) + self.boxes[after] * share)
 
@@ -67,7 +67,9 @@ class Trail:
         self.is_face |= bool(box[4] >= self.sure or self.evidence >= 0.6 * self.sure)
 
     def as_track(self, number: int) -> Track:
-        return Track(number, np.array(self.frames), np.array(self.values, np.float32).reshape(-1, 5))
+        return Track(
+            number, np.array(self.frames), np.array(self.values, np.float32).reshape(-1, 5)
+        )
 
 
 def centres(boxes: Boxes) -> NDArray[np.float32]:
@@ -93,10 +95,12 @@ class Linker:
         missed = np.array([frame - trail.frames[-1] for trail in self.open])
         travel = np.array([trail.speed for trail in self.open])
         travel *= np.minimum(missed, max(self.rate / 3, 1))[:, None]
-        distance = np.minimum(*(
-            np.linalg.norm(centres(boxes) - guess[:, None], axis=2)
-            for guess in (centres(last), centres(last) + travel)
-        ))
+        distance = np.minimum(
+            *(
+                np.linalg.norm(centres(boxes) - guess[:, None], axis=2)
+                for guess in (centres(last), centres(last) + travel)
+            )
+        )
         # A faint box must fit closely, or a trail would wander off from one to the next.
         sure = boxes[:, 4] >= self.sure
         reach = np.where(sure, np.minimum(0.7 + 4 * missed / self.rate, 2)[:, None], 0.75)
@@ -111,7 +115,9 @@ class Linker:
         rank = np.array([(not t.is_face) + (frame - t.frames[-1] > 2) / 2 for t in self.open])
         order = costs + rank[:, None] + (boxes[:, 4] < self.sure) / 2
         rows, columns = set(), set()
-        for row, column in sorted(np.argwhere(costs < 1).tolist(), key=lambda at: order[tuple(at)]):
+        for row, column in sorted(
+            np.argwhere(costs < 1).tolist(), key=lambda at: float(order[tuple(at)])
+        ):
             if row not in rows and column not in columns:
                 rows.add(row)
                 columns.add(column)
@@ -145,8 +151,9 @@ class Linker:
                 continue
             track = trail.as_track(0)
             best = int(track.boxes[:, 4].argmax())
-            self.doubts.append((float(track.boxes[best, 4]), int(track.frames[best]),
-                                track.boxes[best].copy()))
+            self.doubts.append(
+                (float(track.boxes[best, 4]), int(track.frames[best]), track.boxes[best].copy())
+            )
         if len(self.doubts) > 400:
             self.doubts = sorted(self.doubts, key=lambda doubt: -doubt[0])[:200]
 
@@ -154,8 +161,9 @@ class Linker:
         """Numbered from 1, by their first frame and then from left to right."""
         self.close(list(self.open))
         self.faces.sort(key=lambda trail: (trail.frames[0], trail.values[0]))
-        return [completed(trail.as_track(number), times)
-                for number, trail in enumerate(self.faces, 1)]
+        return [
+            completed(trail.as_track(number), times) for number, trail in enumerate(self.faces, 1)
+        ]
 
 
 def steadied(track: Track) -> Boxes:
@@ -179,15 +187,20 @@ def carried(boxes: Boxes, at: Times, later: Times) -> Boxes:
     side = sides(boxes[-1])
     travel = (speed * ahead).clip(-1.5 * side, 1.5 * side)
     doubt = 0.2 * side * np.minimum(ahead, LEAD_SECONDS)
-    return np.hstack([boxes[-1, :2] + np.minimum(travel, 0) - doubt,
-                      boxes[-1, 2:4] + np.maximum(travel, 0) + doubt, 0 * ahead]).astype(np.float32)
+    return np.hstack(
+        [
+            boxes[-1, :2] + np.minimum(travel, 0) - doubt,
+            boxes[-1, 2:4] + np.maximum(travel, 0) + doubt,
+            0 * ahead,
+        ]
+    ).astype(np.float32)
 
 
 def completed(track: Track, times: Times) -> Track:
     """With a box for every frame, from before its first detection to after its last."""
     boxes, at = steadied(track), times[track.frames]
     first, last = int(track.frames[0]), int(track.frames[-1])
-    span = times[first:last + 1]
+    span = times[first : last + 1]
     inside = np.stack([np.interp(span, at, edge) for edge in boxes.T], axis=1)
     inside[:, 4] = 0
     inside[track.frames - first, 4] = boxes[:, 4]
@@ -197,15 +210,22 @@ def completed(track: Track, times: Times) -> Track:
     before = np.where(inside[:, 4] > 0, after, after - 1)
     since, until = span - at[before], at[after] - span
     middle = np.minimum(since, until) / (since + until).clip(1e-9)
-    growth = (0.7 * middle[:, None] * np.abs(centres(boxes[after]) - centres(boxes[before]))
-              + (0.4 * sides(inside) * np.minimum(since, until).clip(0, 0.5))[:, None])
+    growth = (
+        0.7 * middle[:, None] * np.abs(centres(boxes[after]) - centres(boxes[before]))
+        + (0.4 * sides(inside) * np.minimum(since, until).clip(0, 0.5))[:, None]
+    )
     inside[:, :2] -= growth
     inside[:, 2:4] += growth
 
     start = max(min(int(np.searchsorted(times, at[0] - LEAD_SECONDS)), first - 2), 0)
-    end = min(max(int(np.searchsorted(times, at[-1] + LEAD_SECONDS, "right")), last + 3), len(times))
-    rows = [carried(boxes[::-1], at[::-1], times[start:first]), inside,
-            carried(boxes, at, times[last + 1:end])]
+    end = min(
+        max(int(np.searchsorted(times, at[-1] + LEAD_SECONDS, "right")), last + 3), len(times)
+    )
+    rows = [
+        carried(boxes[::-1], at[::-1], times[start:first]),
+        inside,
+        carried(boxes, at, times[last + 1 : end]),
+    ]
     whole = np.concatenate(rows).astype(np.float32)
     whole[:, :2], whole[:, 2:4] = np.floor(whole[:, :2]), np.ceil(whole[:, 2:4])
     return Track(track.number, np.arange(start, end), whole)
@@ -213,7 +233,7 @@ def completed(track: Track, times: Times) -> Track:
 
 def by_frame(tracks: Sequence[Track], count: int) -> Iterator[list[tuple[Track, Boxes]]]:
     """For each frame, the tracks that are in it, with their boxes."""
-    waiting = sorted(tracks, key=lambda track: -track.frames[0])
+    waiting = sorted(tracks, key=lambda track: -int(track.frames[0]))
     present: list[Track] = []
     for frame in range(count):
         while waiting and waiting[-1].frames[0] <= frame:

@@ -50,9 +50,21 @@ def ffmpeg(options, *paths):
 
 def probe(path):
     """With the frames of the first stream."""
-    said = json.loads(subprocess.check_output(
-        ["ffprobe", "-v", "error", "-of", "json", "-show_streams", "-show_format", "-show_frames",
-         path]).decode(errors="replace"))
+    said = json.loads(
+        subprocess.check_output(
+            [
+                "ffprobe",
+                "-v",
+                "error",
+                "-of",
+                "json",
+                "-show_streams",
+                "-show_format",
+                "-show_frames",
+                path,
+            ]
+        ).decode(errors="replace")
+    )
     said["frames"] = [frame for frame in said["frames"] if frame.get("stream_index") == 0]
     return said
 
@@ -87,8 +99,9 @@ def is_visible(face, before, after):
     across, down = (right - left) // 8, (bottom - top) // 8
     details = []
     for frame in before, after:
-        grey = cv2.cvtColor(frame[top + down:bottom - down, left + across:right - across],
-                            cv2.COLOR_BGR2GRAY)
+        grey = cv2.cvtColor(
+            frame[top + down : bottom - down, left + across : right - across], cv2.COLOR_BGR2GRAY
+        )
         grey = cv2.resize(grey, (12, 12), interpolation=cv2.INTER_AREA).astype(np.float32)
         details.append((grey - cv2.GaussianBlur(grey, (0, 0), 1)).ravel() + 1e-3 * np.arange(144))
     return np.corrcoef(*details)[0, 1] > 0.75

@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from footage import (PORTRAIT, THOROUGH, cvcl, faces_in, ffmpeg, frames_of, is_visible, shared)
+from footage import PORTRAIT, THOROUGH, cvcl, faces_in, ffmpeg, frames_of, is_visible, shared
 
 from cvcl import tracks
 
@@ -26,13 +26,16 @@ def judge(source, output, every):
     return len(shown), sum(shown), np.mean(changed)
 
 
-@pytest.mark.parametrize("name, change, people, most", [
-    ("classroom", "null", 4, 0.05),
-    ("head_tilt", "null", 2, 0.10),
-    ("three_faces", "null", 3, 0.10),
-    ("profile", "null", 1, 0.15),
-    ("profile", "hflip", 1, 0.15),
-])
+@pytest.mark.parametrize(
+    "name, change, people, most",
+    [
+        ("classroom", "null", 4, 0.05),
+        ("head_tilt", "null", 2, 0.10),
+        ("three_faces", "null", 3, 0.10),
+        ("profile", "null", 1, 0.15),
+        ("profile", "hflip", 1, 0.15),
+    ],
+)
 def test_no_face_is_visible(name, change, people, most, tmp_path):
     source, output = tmp_path / "in.mp4", tmp_path / "out.mp4"
     thinned = "" if THOROUGH or name == "profile" else ",fps=4"
@@ -45,12 +48,15 @@ def test_no_face_is_visible(name, change, people, most, tmp_path):
     assert not any(len(faces_in(frame, 0.5)) for frame in frames_of(output)[::every])
 
 
-@pytest.mark.parametrize("change, back", [
-    ("transpose=clock", "transpose=cclock"),
-    ("hflip,vflip", "hflip,vflip"),
-    ("avgblur=sizeX=4:sizeY=1", "null"),
-    ("crop=170:170:140:40", "null"),
-])
+@pytest.mark.parametrize(
+    "change, back",
+    [
+        ("transpose=clock", "transpose=cclock"),
+        ("hflip,vflip", "hflip,vflip"),
+        ("avgblur=sizeX=4:sizeY=1", "null"),
+        ("crop=170:170:140:40", "null"),
+    ],
+)
 def test_turned_blurred_and_close_faces(change, back, tmp_path):
     source, output = tmp_path / "in.mp4", tmp_path / "out.mp4"
     ffmpeg(f"-loop 1 -i {{}} -frames 3 -vf {change},scale=256:256 {FAST} {{}}", PORTRAIT, source)
@@ -64,8 +70,11 @@ def test_cascades_stand_in_for_a_missing_model(tmp_path, monkeypatch):
     monkeypatch.setenv("GST_CVCL_MODEL_PATH", str(tmp_path))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     source = tmp_path / "in.mp4"
-    ffmpeg(f"-i {{}} -frames 2 -vf split[a][b];[b]hflip[c];[a][c]hstack {FAST} {{}}",
-           shared("faces/profile.mp4"), source)
+    ffmpeg(
+        f"-i {{}} -frames 2 -vf split[a][b];[b]hflip[c];[a][c]hstack {FAST} {{}}",
+        shared("faces/profile.mp4"),
+        source,
+    )
     assert "miss about half" in cvcl("anonymise", source, tmp_path / "out.mp4").said
     assert judge(source, tmp_path / "out.mp4", 1)[:2] == (4, 0)
 
@@ -95,7 +104,9 @@ def test_faint_detections_alone_hide_nothing_unless_they_persist():
 
 def test_no_track_passes_from_one_person_to_another():
     assert len(link({f: [(0, 0.9)] for f in range(100)}, cuts=[50])) == 2
-    meeting = {f: [(100 - abs(2 * f - 100), 0.9), (100 + abs(2 * f - 100), 0.8)] for f in range(100)}
+    meeting = {
+        f: [(100 - abs(2 * f - 100), 0.9), (100 + abs(2 * f - 100), 0.8)] for f in range(100)
+    }
     for track in link(meeting):
         assert not (track.seen[0] < 45 and track.seen[-1] > 55)
 
@@ -106,8 +117,17 @@ def reviewed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reviewed")
     source = folder / "<img src=x onerror=document.title='run'> $name &amp;.mp4"
     ffmpeg(f"-i {{}} -frames 4 {FAST} {{}}", shared("faces/head_tilt.mp4"), source)
-    said = cvcl("anonymise", source, folder / "out.mp4", "--review", folder / "page.html",
-                "--write-boxes", folder / "boxes.csv", "--size", 320).said
+    said = cvcl(
+        "anonymise",
+        source,
+        folder / "out.mp4",
+        "--review",
+        folder / "page.html",
+        "--write-boxes",
+        folder / "boxes.csv",
+        "--size",
+        320,
+    ).said
     assert "Do not share" in said and (folder / "boxes.csv").stat().st_mode & 0o077 == 0
     return source
 
@@ -120,7 +140,9 @@ def visible_faces(source, output):
 def test_boxes_come_back_and_a_track_is_kept(reviewed, tmp_path):
     table = reviewed.with_name("boxes.csv")
     cvcl("anonymise", reviewed, tmp_path / "same.mp4", "--boxes", table)
-    assert np.array_equal(frames_of(tmp_path / "same.mp4"), frames_of(reviewed.with_name("out.mp4")))
+    assert np.array_equal(
+        frames_of(tmp_path / "same.mp4"), frames_of(reviewed.with_name("out.mp4"))
+    )
     cvcl("anonymise", reviewed, tmp_path / "kept.mp4", "--boxes", table, "--keep", 2)
     assert visible_faces(reviewed, tmp_path / "kept.mp4") == [False, True]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["kept.mp4", "same.mp4"]
@@ -135,13 +157,16 @@ def test_boxes_as_a_spreadsheet_saves_them(reviewed, tmp_path):
     assert visible_faces(reviewed, tmp_path / "out.mp4") == [True, False]
 
 
-@pytest.mark.parametrize("text, cause", [
-    ("track,frame,x,y,width,height\n1,0,5,5,wide,9", "line 2: width is 'wide'"),
-    ("track,frame,x,y,width,height\n1,1,5,5,9,9", "frame is '1'"),
-    ("track,frame,x,y,width,height\n1,0,5,5,9,9\n1,0,7,7,9,9", "new track number"),
-    ("# cvcl boxes for 480x270 pixels and 4 frames\n", "boxes of this input"),
-    ("", "names the columns"),
-])
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("track,frame,x,y,width,height\n1,0,5,5,wide,9", "line 2: width is 'wide'"),
+        ("track,frame,x,y,width,height\n1,1,5,5,9,9", "frame is '1'"),
+        ("track,frame,x,y,width,height\n1,0,5,5,9,9\n1,0,7,7,9,9", "new track number"),
+        ("# cvcl boxes for 480x270 pixels and 4 frames\n", "boxes of this input"),
+        ("", "names the columns"),
+    ],
+)
 def test_bad_boxes_are_refused(text, cause, tmp_path):
     (tmp_path / "b.csv").write_text(text)
     run = cvcl("anonymise", PORTRAIT, tmp_path / "out.png", "--boxes", tmp_path / "b.csv", status=1)
@@ -155,9 +180,22 @@ def test_the_page_in_a_browser(reviewed, tmp_path):
     })</script>"""
     (tmp_path / "page.html").write_text(reviewed.with_name("page.html").read_text() + user)
     page = subprocess.run(
-        ["chromium", "--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path}",
-         "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom",
-         tmp_path / "page.html"], capture_output=True, text=True, timeout=200, check=True).stdout
+        [
+            "chromium",
+            "--headless",
+            "--no-sandbox",
+            "--disable-gpu",
+            f"--user-data-dir={tmp_path}",
+            "--disable-background-networking",
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+            "--dump-dom",
+            tmp_path / "page.html",
+        ],
+        capture_output=True,
+        text=True,
+        timeout=200,
+        check=True,
+    ).stdout
     assert "<title>Review of &lt;img src=x onerror=document.title='run'&gt; $name &amp;amp;" in page
     assert "--keep 2</code>" in page and "0:00.00 to 0:00.25" in page
     widths = re.search(r"widths ([\d,]+)\.", page)[1].split(",")

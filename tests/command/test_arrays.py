@@ -22,21 +22,42 @@ def test_detect():
         cvcl.detect(BGR, threshold=2)
 
 
-@pytest.mark.parametrize("image", [
-    BGR, np.asfortranarray(BGR), GREY[::-1].copy()[::-1], GREY[..., None],
-    np.repeat(GREY, 2, axis=1)[:, ::2], cv2.cvtColor(BGR, cv2.COLOR_BGR2BGRA),
-    GREY.astype("<u2") * 257, (GREY.astype("u2") * 257).astype(">u2"), GREY.astype("u2") << 4,
-    GREY.astype("u2"), BGR / 255, BGR.astype(np.float32),
-])
+@pytest.mark.parametrize(
+    "image",
+    [
+        BGR,
+        np.asfortranarray(BGR),
+        GREY[::-1].copy()[::-1],
+        GREY[..., None],
+        np.repeat(GREY, 2, axis=1)[:, ::2],
+        cv2.cvtColor(BGR, cv2.COLOR_BGR2BGRA),
+        GREY.astype("<u2") * 257,
+        (GREY.astype("u2") * 257).astype(">u2"),
+        GREY.astype("u2") << 4,
+        GREY.astype("u2"),
+        BGR / 255,
+        BGR.astype(np.float32),
+    ],
+)
 def test_every_form_of_an_image_gives_the_same(image):
     expected = cvcl.corners(GREY).points
     assert len(expected) > 20 and np.array_equal(cvcl.corners(image).points, expected)
 
 
-@pytest.mark.parametrize("image", [
-    None, GREY[:0], GREY[0], BGR.transpose(2, 0, 1), GREY.astype(int), GREY > 9, GREY / 64 - 2,
-    GREY * 9.0, GREY * np.nan,
-])
+@pytest.mark.parametrize(
+    "image",
+    [
+        None,
+        GREY[:0],
+        GREY[0],
+        BGR.transpose(2, 0, 1),
+        GREY.astype(int),
+        GREY > 9,
+        GREY / 64 - 2,
+        GREY * 9.0,
+        GREY * np.nan,
+    ],
+)
 def test_what_could_be_misread_is_refused(image):
     with pytest.raises(cvcl.UsageError):
         cvcl.corners(image)
@@ -58,7 +79,9 @@ def test_match_is_exact(dtype):
     query, train = rows[:20, ::2], rows[20:, 1::2]
     distances = np.linalg.norm(query[:, None].astype(float) - train, axis=2)
     assert cvcl.match(query, train, ratio=None).train.tolist() == distances.argmin(1).tolist()
-    assert cvcl.match(query, train, k=2).distance == pytest.approx(np.sort(distances)[:, :2].ravel())
+    assert cvcl.match(query, train, k=2).distance == pytest.approx(
+        np.sort(distances)[:, :2].ravel()
+    )
     assert len(cvcl.match(query, train, radius=99.9)) == (distances < 99.9).sum()
     with pytest.raises(ValueError, match="Both must be"):
         cvcl.match(query, train.astype(np.float32))

@@ -46,7 +46,9 @@ def test_detect_in_photos(tmp_path):
 def test_detect_in_videos(tmp_path):
     source = tmp_path / os.fsdecode(b"caf\xe9 ! x.mp4")
     source.symlink_to(shared("awkward/turned.mp4"))
-    run = cvcl("detect", source, "--track", "-o", tmp_path / "a.jsonl", "--video", tmp_path / "a.mp4")
+    run = cvcl(
+        "detect", source, "--track", "-o", tmp_path / "a.jsonl", "--video", tmp_path / "a.mp4"
+    )
     found = lines((tmp_path / "a.jsonl").read_text())
     assert not run.out and len(found) == 6 and found[-1]["objects"][0]["track"] == 1
     assert [frame.shape for frame in frames_of(tmp_path / "a.mp4")] == [(240, 320, 3)] * 6
@@ -70,8 +72,12 @@ def test_progress_on_a_terminal(tmp_path):
     (tmp_path / "b.csv").write_text("track,frame,x,y,width,height")
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 100))
-    subprocess.run([sys.executable, "-m", "cvcl", "anonymise", "in.mp4", "--boxes", "b.csv"],
-                   cwd=tmp_path, stderr=theirs, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "cvcl", "anonymise", "in.mp4", "--boxes", "b.csv"],
+        cwd=tmp_path,
+        stderr=theirs,
+        check=True,
+    )
     shown = os.read(ours, 65536).decode()
     assert "Hiding" in shown and "/25 [00:00<" in shown
     assert (tmp_path / "in-anonymised.mp4").exists()
@@ -98,8 +104,12 @@ def test_a_missing_model_is_fetched_unless_offline(served, tmp_path, monkeypatch
     (served / file).symlink_to(shared(f"models/{file}"))
     assert "are off" in cvcl("detect", PORTRAIT, "--model", "yunet", "--offline", status=1).said
     assert cvcl("models", "list").out.count("not downloaded") == 3
-    run = subprocess.run([sys.executable, "-m", "cvcl", "detect", PORTRAIT], capture_output=True,
-                         text=True, check=True)
+    run = subprocess.run(
+        [sys.executable, "-m", "cvcl", "detect", PORTRAIT],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     assert run.stderr.startswith("Downloading the model yunet") and "Warning" not in run.stderr
     assert "landmarks" in lines(run.stdout)[0]["objects"][0]
     run = cvcl("models", "get", "yunet")

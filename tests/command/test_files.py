@@ -27,13 +27,16 @@ def times(path):
     return [float(frame["pts_time"]) for frame in probe(path)["frames"]]
 
 
-@pytest.mark.parametrize("name, count, told", [
-    ("cover.mp4", 6, "cover picture"),
-    ("turned.mp4", 6, ""),
-    ("turned.jpg", 1, ""),
-    ("odd_size.webm", 6, "322x242"),
-    ("size_change.webm", 30, "change size"),
-])
+@pytest.mark.parametrize(
+    "name, count, told",
+    [
+        ("cover.mp4", 6, "cover picture"),
+        ("turned.mp4", 6, ""),
+        ("turned.jpg", 1, ""),
+        ("odd_size.webm", 6, "322x242"),
+        ("size_change.webm", 30, "change size"),
+    ],
+)
 def test_every_frame_is_upright_and_hidden(name, count, told, tmp_path):
     output = tmp_path / "out.mp4"
     assert told in anonymise(shared(f"awkward/{name}"), output)
@@ -45,7 +48,11 @@ def test_every_frame_is_upright_and_hidden(name, count, told, tmp_path):
     assert all(np.abs(frame.astype(int) - frames[0]).mean() < 15 for frame in frames)
     original = frames_of(shared("awkward/located.mp4"))[0]
     (face,) = faces_in(original)
-    last = frames[-1][:240, :320] if count < 30 else np.array(Image.fromarray(frames[-1]).resize((320, 240)))
+    last = (
+        frames[-1][:240, :320]
+        if count < 30
+        else np.array(Image.fromarray(frames[-1]).resize((320, 240)))
+    )
     assert not is_visible(face, original, last) and np.abs(last.astype(int) - original).mean() < 15
 
 
@@ -92,9 +99,13 @@ def test_short_sound_is_copied_untouched(tmp_path):
 def test_tracks_are_kept_or_reported(suffix, codec, tmp_path):
     (tmp_path / "s.srt").write_text("1\n00:00:00,000 --> 00:00:00,400\nSECRET\n")
     source, output = tmp_path / "in.mkv", tmp_path / f"out ! $HOME %d.{suffix}"
-    ffmpeg(f"{PATTERN} {TONE} -i {{}} -map 0 -map 1 -map 1 -map 2 -c:v ffv1 -pix_fmt yuv420p10le "
-           "-color_trc arib-std-b67 -c:a flac -metadata title=SECRET -metadata:s title=SECRET "
-           "-metadata:s:a:1 language=fra {}", tmp_path / "s.srt", source)
+    ffmpeg(
+        f"{PATTERN} {TONE} -i {{}} -map 0 -map 1 -map 1 -map 2 -c:v ffv1 -pix_fmt yuv420p10le "
+        "-color_trc arib-std-b67 -c:a flac -metadata title=SECRET -metadata:s title=SECRET "
+        "-metadata:s:a:1 language=fra {}",
+        tmp_path / "s.srt",
+        source,
+    )
     said = anonymise(source, output)
     assert "subtitle" in said and ("encoded again" in said) == (codec != "flac")
     video, *sounds = probe(output)["streams"]
@@ -108,7 +119,8 @@ def test_sound_stays_in_step_in_a_broadcast_stream(tmp_path):
     ffmpeg(f"{PATTERN} -itsoffset 0.3 {TONE} -output_ts_offset 500 -c:a mp2 {{}}", source)
     anonymise(source, output)
     (video, sound), (new_video, new_sound) = (
-        [float(stream["start_time"]) for stream in probe(path)["streams"]] for path in (source, output)
+        [float(stream["start_time"]) for stream in probe(path)["streams"]]
+        for path in (source, output)
     )
     assert new_video == 0 and new_sound == pytest.approx(sound - video, abs=0.002)
 
@@ -183,10 +195,21 @@ def test_a_url_and_a_camera(tmp_path, monkeypatch):
 
 def test_interrupt_leaves_no_file(tmp_path):
     source, table = tmp_path / "in.mp4", tmp_path / "boxes.csv"
-    ffmpeg("-f lavfi -i color=s=64x48:r=50:d=60 -f lavfi -i sine=d=60:r=8000 -preset ultrafast {}",
-           source)
+    ffmpeg(
+        "-f lavfi -i color=s=64x48:r=50:d=60 -f lavfi -i sine=d=60:r=8000 -preset ultrafast {}",
+        source,
+    )
     table.write_text("track,frame,x,y,width,height\n1,0,0,0,9,9\n1,2999,9,9,9,9")
-    words = [sys.executable, "-m", "cvcl", "anonymise", source, tmp_path / "out.mp4", "--boxes", table]
+    words = [
+        sys.executable,
+        "-m",
+        "cvcl",
+        "anonymise",
+        source,
+        tmp_path / "out.mp4",
+        "--boxes",
+        table,
+    ]
     with subprocess.Popen(words, stderr=subprocess.PIPE, start_new_session=True) as command:
         while not any(path.stat().st_size for path in tmp_path.glob(".cvcl-*")):
             assert command.poll() is None
@@ -199,6 +222,9 @@ def test_interrupt_leaves_no_file(tmp_path):
 def test_the_script_replaces_its_default_output(tmp_path):
     (tmp_path / "anonymise.mkv").touch()
     ffmpeg(f"{PATTERN} {{}}", tmp_path / "in.mkv")
-    subprocess.run([ROOT / "pipelines" / "anonymise", tmp_path / "in.mkv"], check=True,
-                   env=os.environ | {"CVCL_DEMO_OUTPUT": str(tmp_path)})
+    subprocess.run(
+        [ROOT / "pipelines" / "anonymise", tmp_path / "in.mkv"],
+        check=True,
+        env=os.environ | {"CVCL_DEMO_OUTPUT": str(tmp_path)},
+    )
     assert len(times(tmp_path / "anonymise.mkv")) == 6
