@@ -33,7 +33,8 @@ static const Tiny tiny[] = {
   { "/tiny/sift", "sift", "upscale=false contrast-threshold=0.01", { .width = 35, .height = 33 } },
   { "/tiny/flow", "flow", "levels=1 max-points=3", { .width = 35, .height = 33 } },
   { "/tiny/icp", "icp-color", "max-iterations=3", { .width = 35, .height = 27 } },
-  { "/tiny/icp-landmarks", "icp-color", "method=landmarks max-iterations=1",
+  { "/tiny/icp-landmarks", "icp-color",
+      "method=landmarks max-iterations=1 landmarks=64 representatives=4",
       { .width = 19, .height = 17 } },
 };
 
@@ -56,6 +57,24 @@ test_icp_pyramid (void)
       trial_fresh_record (subject, "max-iterations=8", (Clip){ .width = 83, .height = 81 });
 
   g_assert_nonnull (strstr (record, subject->finds));
+}
+
+static void
+test_icp_planes (void)
+{
+  float points[70][3];
+
+  for (gint i = 0; i < 70; i++) {
+    gint x = i % 10, y = i / 10;
+
+    memcpy (points[i], (float[]){ (float) x, (float) y, (float) (x * x + 2 * y * y) / 20 },
+        sizeof points[i]);
+  }
+
+  g_autoptr (GBytes) cloud = g_bytes_new_static (points, sizeof points);
+  g_autoptr (GstCvclPose) pose =
+      gst_cvcl_align_clouds (test_context (), cloud, cloud, 3, NULL, 1, TRUE, NULL, NULL);
+  g_assert_cmpfloat (gst_cvcl_pose_get_inlier_ratio (pose), ==, 1);
 }
 
 /* So many corners are sorted in tiles, which are then merged. */
@@ -129,6 +148,7 @@ main (int argc, char **argv)
   test_init (&argc, &argv);
   subjects_add_test ("variants", SUBJECT_KERNELS, test_variants);
   g_test_add_func ("/variants/icp-pyramid", test_icp_pyramid);
+  g_test_add_func ("/variants/icp-planes", test_icp_planes);
   g_test_add_func ("/variants/tables", test_tables);
   g_test_add_func ("/variants/crowd", test_crowd);
   g_test_add_func ("/variants/slices", test_slices);
