@@ -142,8 +142,8 @@ class_init (GstCvclFilterClass *klass)
 
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Results as JSON",
       "Encoder/Metadata", "Writes one line of JSON with the results of each frame", CVCL_AUTHOR);
-  gst_cvcl_filter_class_describe (klass, CVCL_NEEDS_RESULTS, &table, NULL);
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &src_template);
+  gst_cvcl_filter_class_describe (klass, CVCL_NEEDS_RESULTS, &table, NULL);
   klass->process = gst_cvcl_json_enc_process;
   klass->release = gst_cvcl_json_enc_release;
   transform_class->generate_output = gst_cvcl_json_enc_generate_output;

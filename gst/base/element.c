@@ -56,8 +56,9 @@ cvcl_element_class_add_video_pads (gpointer element_class, const gchar *descript
 
   gst_element_class_add_pad_template (
       element_class, gst_pad_template_new ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
-  gst_element_class_add_pad_template (
-      element_class, gst_pad_template_new ("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+  if (!gst_element_class_get_pad_template (element_class, "src"))
+    gst_element_class_add_pad_template (
+        element_class, gst_pad_template_new ("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
 }
 
 static void

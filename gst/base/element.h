@@ -13,7 +13,7 @@
 #define CVCL_ANY_VIDEO_CAPS "video/x-raw; video/x-raw(ANY)"
 #define CVCL_AUTHOR "The cvcl developers"
 
-/* Adds "sink" and "src" pad templates. */
+/* Adds a "sink" pad template, and a "src" unless the class has one. */
 void cvcl_element_class_add_video_pads (gpointer element_class, const gchar *caps);
 
 /* Adds device, interval and device-name. Call it after any cvcl_properties_install(). */

@@ -35,7 +35,7 @@ load_row (const __global uint *memory, const CvclPlainView *view, int row, int a
     float filling, float scale)
 {
   int8 along = first + (int8) (0, 1, 2, 3, 4, 5, 6, 7);
-  int8 at = row + min (along, view->dims[axis] - 1) * view->strides[axis];
+  int8 at = row + min (along, (int8) (view->dims[axis] - 1)) * view->strides[axis];
   const __global float *floats =
       (const __global float *) memory + get_global_id (1) * view->item_words;
 

@@ -73,7 +73,9 @@ def test_publisher_keeps_every_frame_and_reconnects(broker):
     assert numbers == [*range(len(numbers) - 1), 0] and len(numbers) > 28
 
 
-def test_publisher_ends_with_its_source(broker, tmp_path):
+@pytest.mark.parametrize("options", [(), ("-A", "127.0.0.1")])
+def test_publisher_ends_with_its_source(broker, tmp_path, options):
+    broker = *broker, *options
     video = write_video(tmp_path / "it's!a=(b);.mkv")
     run(PUBLISH, "door", f"file://{video}", *broker, "--retain")
     last = run("mosquitto_sub", *broker, "-t", "cvcl/door", "-C", "1", "-W", "60").stdout
