@@ -108,37 +108,31 @@ test_stopped (gconstpointer element)
   }
 }
 
-typedef struct {
-  const gchar *category;
-  gint lines;
-} Log;
+static const gchar *watched; /* atomic */
+static gint lines; /* atomic */
 
 static void
 count_line (GstDebugCategory *category, GstDebugLevel level, const gchar *file,
     const gchar *function, gint line, GObject *object, GstDebugMessage *message, gpointer data)
 {
-  Log *log = data;
-
-  if (g_str_equal (gst_debug_category_get_name (category), log->category) &&
-      gst_debug_message_get (message))
-    g_atomic_int_inc (&log->lines);
+  if (g_strcmp0 (gst_debug_category_get_name (category), g_atomic_pointer_get (&watched)) != 0)
+    gst_debug_log_default (category, level, file, function, line, object, message, NULL);
+  else if (gst_debug_message_get (message))
+    g_atomic_int_inc (&lines);
 }
 
 static void
 test_debug_category (gconstpointer element)
 {
   g_autoptr (Stage) stage = stage_new (element, "num-buffers=2");
-  static Log log;
 
-  log = (Log){ element, 0 };
-  gst_debug_remove_log_function (gst_debug_log_default);
-  gst_debug_add_log_function (count_line, &log, NULL);
+  g_atomic_int_set (&lines, 0);
+  g_atomic_pointer_set (&watched, element);
   gst_debug_set_threshold_for_name (element, GST_LEVEL_LOG);
   assert_plays (stage);
   gst_debug_unset_threshold_for_name (element);
-  gst_debug_remove_log_function (count_line);
-  gst_debug_add_log_function (gst_debug_log_default, NULL, NULL);
-  g_assert_cmpint (log.lines, >=, 2);
+  g_atomic_pointer_set (&watched, NULL);
+  g_assert_cmpint (g_atomic_int_get (&lines), >=, 2);
 }
 
 static gpointer
@@ -243,6 +237,9 @@ add_for_element (const gchar *kind, const gchar *element, GTestDataFunc test)
 int
 main (int argc, char **argv)
 {
+  /* GStreamer leaks its list of log functions at each change, so this is its only entry. */
+  gst_debug_remove_log_function (gst_debug_log_default);
+  gst_debug_add_log_function (count_line, NULL, NULL);
   test_init (&argc, &argv);
 
   GList *elements = gst_registry_get_feature_list_by_plugin (gst_registry_get (), "cvcl");
