@@ -1,15 +1,20 @@
 #include "frame/ring.h"
 
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "frame/per-context.h"
 
 #define PIECE_SIZE ((gsize) 128 << 10)
 #define MAX_PIECES 128
-/* One core copies about a fifth as fast as the bus carries. */
+/* One core copies about a sixth as fast as the bus carries. */
 #define MAX_HELPERS 6
 /* Waking a helper takes as long as copying this. */
 #define BYTES_PER_HELPER ((gsize) 256 << 10)
+/* Writes that pass the caches let the GPU read sooner, but are half as fast on each core. */
+#define HELPERS_FOR_UNCACHED 4
 
 typedef struct {
   CvclMem *to;
@@ -26,7 +31,22 @@ typedef struct {
   gint count;
   gint claimed; /* atomic */
   gsize size;
+  gboolean uncached;
 } Lap;
+
+/* `to` is at the start of a cache line. */
+static void
+copy_uncached (guint8 *to, const guint8 *from, gsize size)
+{
+  gsize done = 0;
+
+#ifdef __SSE2__
+  for (; done + sizeof (__m128i) <= size; done += sizeof (__m128i))
+    _mm_stream_si128 ((__m128i *) (to + done), _mm_loadu_si128 ((const __m128i *) (from + done)));
+  _mm_sfence ();
+#endif
+  memcpy (to + done, from + done, size - done);
+}
 
 static gboolean
 copy_a_piece (Lap *lap)
@@ -36,8 +56,13 @@ copy_a_piece (Lap *lap)
 
   if (index >= lap->count)
     return FALSE;
-  memcpy (lap->pieces[index].via, lap->pieces[index].from, lap->pieces[index].size);
-  g_atomic_int_set (&lap->pieces[index].copied, TRUE);
+
+  Piece *piece = &lap->pieces[index];
+  if (lap->uncached)
+    copy_uncached (piece->via, piece->from, piece->size);
+  else
+    memcpy (piece->via, piece->from, piece->size);
+  g_atomic_int_set (&piece->copied, TRUE);
   return TRUE;
 }
 
@@ -71,7 +96,9 @@ call_helpers (GstCvclContext *context, Lap *lap)
   gint wanted =
       MIN ((gint) (lap->size / BYTES_PER_HELPER), g_thread_pool_get_max_threads (helpers));
 
-  for (gint i = (gint) g_thread_pool_unprocessed (helpers); i < wanted; i++)
+  wanted -= (gint) g_thread_pool_unprocessed (helpers);
+  lap->uncached = wanted >= HELPERS_FOR_UNCACHED;
+  for (gint i = 0; i < wanted; i++)
     g_thread_pool_push (helpers, g_atomic_rc_box_acquire (lap), NULL);
 }
 
@@ -125,7 +152,7 @@ upload_in_laps (CvclRing *self, CvclBatch *batch, const CvclTransfer *transfers,
       lap->pieces[lap->count++] = (Piece){ transfer->to, offset, size, transfer->from + offset,
         (guint8 *) self->pinned->host + self->used, FALSE };
       lap->size += size;
-      self->used += size;
+      self->used += GST_ROUND_UP_64 (size);
     }
   }
   run_lap (batch, lap);
@@ -142,7 +169,7 @@ cvcl_ring_upload (CvclRing *self, CvclBatch *batch, const CvclTransfer *transfer
     return;
   }
   for (guint i = 0; i < count; i++)
-    needed += transfers[i].size;
+    needed += GST_ROUND_UP_64 (transfers[i].size);
   if (cvcl_batch_reserve (batch, &self->pinned, CVCL_MEM_PINNED, MIN (needed, CVCL_RING_MAX_SIZE)))
     upload_in_laps (self, batch, transfers, count);
 }
