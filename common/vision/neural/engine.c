@@ -14,10 +14,10 @@ struct CvclEngine {
   GMutex lock;
   CvclLane *lane;
   GQueue line; /* of CvclTicket, oldest first */
-  CvclTicket *driver; /* whose thread has the lane, or NULL */
+  CvclTicket *driver; /* whose queue and thread finish the run; NULL only if the line is empty */
   CvclSheet *run[MAX_RUN];
   CvclTicket *owners[MAX_RUN];
-  guint run_length;
+  guint run_length; /* 0 until the run is queued */
 };
 
 static CvclEngine *
@@ -114,33 +114,50 @@ start_run (CvclEngine *self, CvclTicket *driver)
       self->run[count++] = &ticket->sheets[i];
     }
   }
+  self->run_length = 0;
   g_mutex_unlock (&self->lock);
-  self->run_length = cvcl_lane_start (self->lane, driver->batch, self->run, count);
+  count = cvcl_lane_start (self->lane, driver->batch, self->run, count);
   g_mutex_lock (&self->lock);
+  self->run_length = count;
 }
 
-/* Likewise. A stream with sheets left goes to the back of the line. */
+static gboolean
+has_sheets_left (const CvclTicket *ticket)
+{
+  for (guint i = 0; i < ticket->n_sheets; i++)
+    if (!ticket->sheets[i].done)
+      return TRUE;
+  return FALSE;
+}
+
+/* Likewise. A stream with sheets left goes to the back of the line. The next run is queued before
+ * anyone is woken, since those that wake would compete with it for the OpenCL driver's lock. */
 static void
 finish_run (CvclEngine *self)
 {
+  CvclTicket *owners[MAX_RUN];
+  guint count = self->run_length;
+
   g_mutex_unlock (&self->lock);
-  cvcl_lane_finish (self->lane, self->driver->batch, self->run, self->run_length);
-  GST_LOG_OBJECT (self->context, "ran %u pictures of %dx%d together", self->run_length,
+  cvcl_lane_finish (self->lane, self->driver->batch, self->run, count);
+  GST_LOG_OBJECT (self->context, "ran %u pictures of %dx%d together", count,
       self->run[0]->canvas.width, self->run[0]->canvas.height);
   g_mutex_lock (&self->lock);
-  for (guint i = 0; i < self->run_length; i++) {
-    CvclTicket *owner = self->owners[i];
-
+  for (guint i = 0; i < count; i++) {
+    owners[i] = self->owners[i];
     self->run[i]->done = TRUE;
-    g_queue_remove (&self->line, owner);
-    if (++owner->finished < owner->n_sheets)
-      g_queue_push_tail (&self->line, owner);
-    else
-      g_cond_signal (&owner->turn);
+    g_queue_remove (&self->line, owners[i]);
+    if (has_sheets_left (owners[i]))
+      g_queue_push_tail (&self->line, owners[i]);
   }
   self->driver = NULL;
-  if (self->line.head)
-    g_cond_signal (&((CvclTicket *) self->line.head->data)->turn);
+  if (self->line.head) {
+    start_run (self, self->line.head->data);
+    g_cond_signal (&self->driver->turn);
+  }
+  for (guint i = 0; i < count; i++)
+    if (++owners[i]->finished == owners[i]->n_sheets)
+      g_cond_signal (&owners[i]->turn);
 }
 
 void
@@ -153,7 +170,7 @@ cvcl_engine_submit (CvclEngine *self, CvclTicket *ticket)
 
   g_mutex_lock (&self->lock);
   /* In another's queue, the pixels have to be there already. */
-  if (self->driver || self->line.head) {
+  if (self->driver) {
     g_mutex_unlock (&self->lock);
     if (!cvcl_batch_wait (ticket->batch))
       return;
@@ -171,9 +188,7 @@ cvcl_engine_collect (CvclEngine *self, CvclTicket *ticket)
 {
   g_mutex_lock (&self->lock);
   while (ticket->finished < ticket->n_sheets) {
-    if (!self->driver)
-      start_run (self, ticket);
-    if (self->driver == ticket)
+    if (self->driver == ticket && self->run_length > 0)
       finish_run (self);
     else
       g_cond_wait (&ticket->turn, &self->lock);

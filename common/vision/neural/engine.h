@@ -2,8 +2,9 @@
  * one of the scratch memory.
  *
  * It has no thread. A stream that finds it idle runs its own sheets at once. Sheets that arrive
- * meanwhile wait in line, and one of their owners then runs the oldest together with all others of
- * its size. So nobody waits for company, and a stream that stops holds nobody up. */
+ * meanwhile wait in line. Whoever finishes a run starts the next, of the oldest sheet and all
+ * others of its size, and leaves it to that sheet's owner to finish. So nobody waits for company,
+ * and a stream that stops holds nobody up. */
 #pragma once
 
 #include "vision/neural/lane.h"
@@ -23,7 +24,7 @@ typedef struct {
   CvclBatch *batch;
   CvclSheet *sheets;
   guint n_sheets, finished;
-  GCond turn; /* all are finished, or the lane is free */
+  GCond turn; /* all are finished, or there is a run to finish */
 } CvclTicket;
 
 /* Collect must follow without delay. It returns when each sheet has its hits or an error, or else
