@@ -8,6 +8,10 @@
 #include "elements.h"
 #include "vision/events/album.h"
 
+GST_DEBUG_CATEGORY_STATIC (snapshot_debug);
+#undef GST_CAT_DEFAULT
+#define GST_CAT_DEFAULT snapshot_debug
+
 static const CvclProperty properties[] = {
   CVCL_PROP_DOUBLE (CvclAlbumParams, margin, "margin",
       "How much more to show on each side, as a share of the box", 0, 10, 0.2, PLAYING),
@@ -82,6 +86,7 @@ push_finished (GstCvclSnapshot *self)
   while (flow == GST_FLOW_OK && (picture = cvcl_album_pop (self->album))) {
     GstBuffer *buffer = gst_buffer_ref (gst_sample_get_buffer (picture));
 
+    GST_DEBUG_OBJECT (self, "giving out %" GST_PTR_FORMAT, gst_sample_get_caps (picture));
     gst_pad_push_event (self->src, gst_event_new_caps (gst_sample_get_caps (picture)));
     gst_sample_unref (picture);
     GST_BUFFER_PTS (buffer) = self->stopwatch.last;
@@ -111,6 +116,7 @@ gst_cvcl_snapshot_chain (GstPad *pad, GstObject *parent, GstBuffer *given)
   if (!cvcl_album_observe (self->album, frame, &self->info, self->format, self->stopwatch.now,
           settings->params, &error))
     return cvcl_element_post_error (self, error);
+  GST_LOG_OBJECT (self, "finished the frame at %" GST_TIME_FORMAT, GST_TIME_ARGS (frame->pts));
   gst_clear_buffer (&frame); /* the push may block */
   return push_finished (self);
 }
@@ -193,6 +199,7 @@ gst_cvcl_snapshot_class_init (GstCvclSnapshotClass *klass)
 {
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
 
+  GST_DEBUG_CATEGORY_INIT (snapshot_debug, "cvclsnapshot", 0, "Best picture of each track");
   gst_element_class_set_static_metadata (element_class, "Best picture of each track",
       "Filter/Video", "Crops the best view of each track, and gives it out when the track ends",
       CVCL_AUTHOR);

@@ -183,6 +183,7 @@ bench_pipelines (void)
   run_size ("pipelines/1080p", 1920, 1080);
   run_size ("pipelines/4k", 3840, 2160);
   run_clip ();
+  run_start_up ("cvcldetect");
   run_start_up ("cvclfacedetect");
   run_start_up ("cvclharris");
   run_start_up ("cvclsift");
