@@ -53,13 +53,19 @@ def from_floats(image: NDArray[Any]) -> NDArray[np.uint8]:
     """Resampling overshoots either range a little."""
     low, high = float(image.min()), float(image.max())
     if -0.25 <= low and high <= 1.5:
-        image = image * np.float32(255)
-    elif not (-high / 4 <= low and 16 <= high <= 320):
+        scale = 255
+    elif -high / 4 <= low and 16 <= high <= 320:
+        scale = 1
+    else:
         raise UsageError(
             f"The image's values run from {low:g} to {high:g}. "
             "Scale floats to run from 0 to 1, or from 0 to 255."
         )
-    return np.asarray(np.rint(image.clip(0, 255)), np.uint8)
+    scaled = np.multiply(image, scale, dtype=np.float32)
+    scaled += 0.5
+    if low < 0 or high * scale > 255:
+        scaled = scaled.clip(0, 255)
+    return np.asarray(scaled, np.uint8)
 
 
 def from_words(image: NDArray[Any]) -> NDArray[np.uint8]:
@@ -76,6 +82,9 @@ def describe(given: ArrayLike) -> tuple[bytes, Any, int, int, int]:
     if channels not in FORMATS or image.size == 0:
         what = "None" if given is None else f"of shape {image.shape}"
         raise UsageError(f"The image is {what}. It must be rows by columns, and grey, BGR or BGRA.")
+    order = FORMATS[channels]
+    if channels == 3 and image.strides[2] < 0:  # rgb[..., ::-1], which is slow to copy as it is
+        image, order = image[..., ::-1], GstVideo.VideoFormat.RGB
     if image.dtype.kind == "f":
         image = from_floats(image)
     elif image.dtype.name == "uint16":
@@ -85,7 +94,7 @@ def describe(given: ArrayLike) -> tuple[bytes, Any, int, int, int]:
     height, width = image.shape[:2]
     # numpy copies a view pixel by pixel in tobytes, and by rows here.
     pixels = np.ascontiguousarray(image).tobytes()
-    return pixels, FORMATS[channels], width, height, width * channels
+    return pixels, order, width, height, width * channels
 
 
 @functools.cache

@@ -27,6 +27,7 @@ def test_detect():
     [
         BGR,
         np.asfortranarray(BGR),
+        BGR[..., ::-1].copy()[..., ::-1],
         GREY[::-1].copy()[::-1],
         GREY[..., None],
         np.repeat(GREY, 2, axis=1)[:, ::2],
