@@ -3,6 +3,7 @@
 import functools
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import gst, models
-from .errors import UsageError
-from .gst import GLib, Gst, GstCvcl, GstVideo
+from .errors import Error, UsageError
+from .gst import GLib, Gst, GstCvcl
+from .pictures import Layout
 
-FORMATS = {1: GstVideo.VideoFormat.GRAY8, 3: GstVideo.VideoFormat.BGR, 4: GstVideo.VideoFormat.BGRX}
+FORMATS = {1: "GRAY8", 3: "BGR", 4: "BGRx"}
 PAIR = np.dtype([("query", "u4"), ("train", "u4"), ("distance", "f8")])
 DESCRIPTOR_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float32", "float64")
 NORMS = ("l1", "l2", "hamming")
@@ -75,8 +77,8 @@ def from_words(image: NDArray[Any]) -> NDArray[np.uint8]:
     return np.asarray(image >> (bits - 8), np.uint8)
 
 
-def describe(given: ArrayLike) -> tuple[bytes, Any, int, int, int]:
-    """The arguments of a detector's search."""
+def describe(given: ArrayLike) -> tuple[NDArray[np.uint8], str]:
+    """The image as packed bytes, and the name of their format."""
     image = np.asarray(given)
     channels = 1 if image.ndim == 2 else image.shape[2] if image.ndim == 3 else 0
     if channels not in FORMATS or image.size == 0:
@@ -84,17 +86,31 @@ def describe(given: ArrayLike) -> tuple[bytes, Any, int, int, int]:
         raise UsageError(f"The image is {what}. It must be rows by columns, and grey, BGR or BGRA.")
     order = FORMATS[channels]
     if channels == 3 and image.strides[2] < 0:  # rgb[..., ::-1], which is slow to copy as it is
-        image, order = image[..., ::-1], GstVideo.VideoFormat.RGB
+        image, order = image[..., ::-1], "RGB"
     if image.dtype.kind == "f":
         image = from_floats(image)
-    elif image.dtype.name == "uint16":
+    elif image.dtype.char == "H":
         image = from_words(image)
     elif image.dtype != np.uint8:
         raise UsageError(f"The image is of {image.dtype}. Convert it to uint8, uint16 or floats.")
-    height, width = image.shape[:2]
-    # numpy copies a view pixel by pixel in tobytes, and by rows here.
-    pixels = np.ascontiguousarray(image).tobytes()
-    return pixels, order, width, height, width * channels
+    return np.ascontiguousarray(image), order
+
+
+@functools.lru_cache(maxsize=16)
+def layout_of(order: str, height: int, width: int) -> Layout:
+    return Layout(order, width, height)
+
+
+def search(find: Callable[[Any], Any], image: NDArray[np.uint8], order: str) -> Any:
+    """Gives a detector the array's own memory, which it is done with when it returns."""
+    layout = layout_of(order, *image.shape[:2])
+    buffer = gst.borrow(image.ctypes.data, image.nbytes)
+    if image.nbytes // len(image) % 4:  # GStreamer's own rows are padded
+        layout.describe(buffer)
+    try:
+        return find(Gst.Sample.new(buffer, layout.caps, None, None))
+    except GLib.Error as error:
+        raise Error(error.message) from error
 
 
 @functools.cache
@@ -132,10 +148,8 @@ def detect(
     picture = describe(image)
     if isinstance(labels := properties.get("labels"), (list, tuple, set)):
         properties["labels"] = ",".join(labels)
-    with gst.errors():
-        found = detector_of(os.fspath(model) if model else None, **properties).find_objects(
-            *picture
-        )
+    detector = detector_of(os.fspath(model) if model else None, **properties)
+    found = search(detector.find_objects_in_sample, *picture)
     objects = []
     for index, box in enumerate(found.get_objects()):
         marks = found.get_landmarks(index) or []
@@ -168,8 +182,7 @@ def to_features(found: Any) -> Features:
 
 def find_features(kind: str, image: ArrayLike, properties: dict[str, object]) -> Features:
     picture = describe(image)
-    with gst.errors():
-        return to_features(prepared(kind, **properties).find_features(*picture))
+    return to_features(search(prepared(kind, **properties).find_features_in_sample, *picture))
 
 
 def sift(image: ArrayLike, **properties: object) -> Features:

@@ -39,6 +39,11 @@ Gst.init(None)
 if BUNDLE.is_dir():
     Gst.Plugin.load_file(str(BUNDLE / "libgstcvcl.so"))
 
+library = ctypes.CDLL("libgstreamer-1.0.so.0")
+library.gst_memory_new_wrapped.restype = ctypes.c_void_p
+library.gst_memory_new_wrapped.argtypes = [ctypes.c_int, *[ctypes.c_void_p] * 6]
+library.gst_buffer_append_memory.argtypes = [ctypes.c_void_p] * 2
+
 Properties = Mapping[str, object]
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -101,6 +106,14 @@ def set_text(target: Any, name: str, text: str) -> None:
     ctypes.CDLL("libgobject-2.0.so.0").g_object_set(
         ctypes.c_void_p(pointer(target.__gpointer__, None)), name.encode(), os.fsencode(text), None
     )
+
+
+def borrow(address: int, size: int) -> Any:
+    """A read-only buffer on memory that outlives its use. PyGObject could only copy it."""
+    buffer = Gst.Buffer.new()
+    memory = library.gst_memory_new_wrapped(Gst.MemoryFlags.READONLY, address, size, 0, size, 0, 0)
+    library.gst_buffer_append_memory(hash(buffer), memory)  # a boxed value's hash is its address
+    return buffer
 
 
 def configure(target: Any, properties: Properties) -> None:

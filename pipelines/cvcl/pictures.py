@@ -13,6 +13,7 @@ from .gst import Gst, GstVideo
 
 MAX_SIDE = 16384
 SAMPLE_BYTES = {"GRAY8": 1, "GRAY16_LE": 2, "RGB": 3, "RGBA": 4, "I420": 1, "I420_10LE": 2}
+SAMPLE_BYTES |= {"BGR": 3, "BGRx": 4}
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ class Layout:
     def wrap(self, pixels: bytes) -> Any:
         buffer = Gst.Buffer.new_wrapped(pixels)
         buffer.pts = 0
+        return self.describe(buffer)
+
+    def describe(self, buffer: Any) -> Any:
         offsets, strides, start = [0] * 4, [0] * 4, 0
         for index, (row, rows) in enumerate(self.planes):
             offsets[index], strides[index] = start, row
