@@ -198,7 +198,8 @@ add_share_of_level (Totals *totals, __local const CvclIcpState *state, const Cvc
   uint pixels = level.stride * rows, share = (pixels + groups - 1) / groups;
 
   for (uint i = group * share + get_local_id (0); i < min ((group + 1) * share, pixels); i += GROUP)
-    add_pixels (totals, &pass, i % level.stride, i / level.stride * skip, inverse_depths, lumas, texels);
+    add_pixels (
+        totals, &pass, i % level.stride, i / level.stride * skip, inverse_depths, lumas, texels);
 #else
   for (int row = rows * group / groups; row < rows * (group + 1) / groups; row++) {
     for (int column = 0; column < level.camera.width; column += LANES)

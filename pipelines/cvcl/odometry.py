@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cloud", metavar="FILE.ply", type=Path,
                         help="also write the coloured points of the scene")
     parser.add_argument("--voxel", metavar="METRES", type=float, default=0.01,
-                        help="keep one point of the cloud in each cube of this side (default: 0.01)")
+                        help="keep one point in each cube of this side (default: 0.01)")
     parser.add_argument("--no-video", action="store_true", help="neither show nor write a video")
 
 

@@ -29,7 +29,7 @@ NO_COLOR = 160
 
 
 def rays(camera: Any, width: int, height: int) -> Array:
-    """For each pixel, the point that it shows at a depth of 1. `camera` has cvclicp's properties."""
+    """The point that each pixel shows at a depth of 1. `camera` has cvclicp's properties."""
     rows, columns = np.mgrid[:height, :width]
     x = seen_x = (columns - camera.cx) / camera.fx
     y = seen_y = (rows - camera.cy) / camera.fy
@@ -50,7 +50,7 @@ def merge(parts: list[Part]) -> Part:
 
 
 class Cloud:
-    """Keeps the mean point and colour of each cube, so it grows with the scene and not with time."""
+    """Keeps the mean point and colour of each cube, so it grows with the scene, not with time."""
 
     def __init__(self, camera: Any, size: tuple[int, int], cube: float) -> None:
         self.camera, self.cube = camera, cube

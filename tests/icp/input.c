@@ -193,7 +193,10 @@ test_random (void)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (5);
 
-  for (gint round = 0; round < (g_test_thorough () ? 1000 : test_is_brief_rerun () ? 8 : 40); round++) {
+  for (gint round = 0; round < (g_test_thorough ()              ? 1000
+                                       : test_is_brief_rerun () ? 8
+                                                                : 40);
+       round++) {
     gint limit = round % 4 < 2 ? 10 : 130, stride;
     gint width = g_rand_int_range (rand, 1, limit), height = g_rand_int_range (rand, 1, limit);
     g_auto (Clip) clip = clip_render (width, height);

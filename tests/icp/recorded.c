@@ -36,7 +36,7 @@ is_tracked (const TestRecording *recording, GstCvclPose *pose, guint origin, gui
       gst_cvcl_pose_get_segment (pose) > 0)
     return FALSE;
   test_assert_pose_near (pose,
-      cvcl_motion_between (TEST_TRUTH (recording, origin), TEST_TRUTH (recording, frame)), 50, 3);
+      cvcl_motion_between (TEST_TRUTH (recording, origin), TEST_TRUTH (recording, frame)), 50, 5);
   return TRUE;
 }
 

@@ -55,7 +55,7 @@ def test_order(tmp_path, odometry, name):
 
 
 def test_order_by_date(tmp_path, odometry):
-    names = ["2024-05-01_10-09-58", "2024-05-01_10-09-59", "2024-05-01_10-10-00", "2024-05-02_1-0-0"]
+    names = ["2024-05-" + day for day in ("01_10-09-58", "01_10-09-59", "01_10-10-00", "02_1-0-0")]
     assert_slides(odometry(record(tmp_path, names)))
 
 

@@ -26,13 +26,16 @@ extern const char cvcl_source_icp_dense[];
 #define MIN_BANDS 16
 
 /* A frame is lost if fewer of its points are inliers than these shares: of all, and of those that
- * land on the fixed frame's surface. It takes more in a wide search, which meets more false
- * fits, and where the pictures cannot confirm one. */
-#define MIN_INLIERS 0.15
-#define MIN_AGREEMENT 0.6
-#define MIN_WIDE_AGREEMENT 0.7
-#define MIN_BLIND_INLIERS 0.3
-#define MIN_BLIND_AGREEMENT 0.8
+ * land on the fixed frame's surface. False fits are found far from the start, so it takes more
+ * there, and more again where the pictures cannot confirm the fit. */
+typedef struct {
+  gdouble inliers, agreement;
+} Shares;
+
+static const Shares least_near = { 0.1, 0.6 }, least_far = { 0.15, 0.7 },
+                    least_far_and_blind = { 0.3, 0.8 };
+/* In radians, or shares of the depth. */
+#define NEAR 0.05
 /* The pictures disagree if the mean squared difference in luma is above this share of what
  * unrelated ones would give, plus what noise explains. */
 #define MAX_LUMA_ERROR 0.15
@@ -202,8 +205,18 @@ unrelated_error (const CvclIcpState *state)
   return pow (state->contrast, 2) * variances[0] + variances[1];
 }
 
+static gboolean
+is_near (const CvclMotion *start, const CvclIcpResult *result)
+{
+  CvclMotion moved = cvcl_motion_between (*start, result->motion);
+  const gdouble *t = moved.translation;
+
+  return cvcl_motion_get_angle (&moved) < NEAR &&
+      hypot (hypot (t[0], t[1]), t[2]) < NEAR * result->depth;
+}
+
 static CvclIcpResult
-judge (const CvclIcpState *state, const CvclDenseJob *job)
+judge (const CvclIcpState *state, const CvclDenseJob *job, const CvclMotion *start)
 {
   CvclIcpResult result = cvcl_icp_result_from_state (state);
   const float *sums = state->sums;
@@ -219,16 +232,15 @@ judge (const CvclIcpState *state, const CvclDenseJob *job)
 
   gdouble luma_error = sums[CVCL_DENSE_LUMA_ERROR2] / inliers, unrelated = unrelated_error (state);
   gboolean blind = MAX_LUMA_ERROR * unrelated < LUMA_NOISE * LUMA_NOISE;
+  gboolean near = job->first == job->top && is_near (start, &result);
+  Shares least = near ? least_near : blind ? least_far_and_blind : least_far;
   gboolean settled = state->last_step < MAX (SETTLED, CVCL_DENSE_FINEST_TOLERANCE / job->camera.fx);
 
   GST_CAT_LOG (cvcl_icp_debug (),
       "%d iterations, the last of %.2g; %.3f inliers, %.3f of the overlap; luma error %.0f of %.0f",
       state->iterations, state->last_step, result.inlier_ratio, result.agreement, luma_error,
       unrelated);
-  if (result.inlier_ratio < (blind ? MIN_BLIND_INLIERS : MIN_INLIERS) ||
-      result.agreement < (blind                          ? MIN_BLIND_AGREEMENT
-                                 : job->first > job->top ? MIN_WIDE_AGREEMENT
-                                                         : MIN_AGREEMENT) ||
+  if (result.inlier_ratio < least.inliers || result.agreement < least.agreement ||
       luma_error > MAX_LUMA_ERROR * unrelated + LUMA_NOISE * LUMA_NOISE)
     return result;
   /* A search that the user cut short is followed. One that had time enough is wandering. */
@@ -266,7 +278,7 @@ dense_align (gpointer data, const CvclIcpTarget *fixed, const CvclIcpView *movin
       job.max_iterations, error);
 
   if (state)
-    *result = judge (state, &job);
+    *result = judge (state, &job, start);
   return state != NULL;
 }
 

@@ -31,6 +31,8 @@
  * those that overlap it. */
 #define FRESH_INLIERS 0.35
 #define FRESH_AGREEMENT 0.7
+/* Depth overrules pictures that disagree only if it fits this share of the overlap. */
+#define OVERRULING_AGREEMENT 0.8
 /* The velocity is not trusted over more than this many times the span it was measured on. */
 #define MAX_FORESIGHT 3.0
 
@@ -320,7 +322,9 @@ try_tracked_frame (Search *search, const CvclMotion *predicted)
 
     target.has_color = FALSE;
     attempt (&by_depth, &target, &self->place, predicted, FALSE);
-    if (by_depth.error || by_depth.result.status == GST_CVCL_POSE_STATUS_OK)
+    if (by_depth.error ||
+        (by_depth.result.status == GST_CVCL_POSE_STATUS_OK &&
+            by_depth.result.agreement >= OVERRULING_AGREEMENT))
       *search = by_depth;
   }
   if (!is_placed (search))
