@@ -55,7 +55,10 @@ find_truth (gchar ***lines, gdouble stamp)
 {
   CvclMotion before, after;
 
-  while (***lines == '#' || ((*lines)[1] && g_ascii_strtod ((*lines)[1], NULL) <= stamp))
+  if (!**lines)
+    g_error ("the recording has no poses");
+  /* A comment reads as time 0. */
+  while ((*lines)[1] && g_ascii_strtod ((*lines)[1], NULL) <= stamp)
     ++*lines;
 
   gdouble start = parse_pose (**lines, &before);

@@ -260,7 +260,7 @@ landmarks_align (gpointer self, const CvclIcpTarget *fixed, const CvclIcpView *m
 }
 
 const CvclIcpMethodClass cvcl_landmarks_method = { landmarks_new, landmarks_free, landmarks_load,
-  landmarks_reserve, landmarks_get_slot_size, landmarks_fix, landmarks_align, 0.1 };
+  landmarks_reserve, landmarks_get_slot_size, landmarks_fix, landmarks_align, 0.04 };
 
 gboolean
 cvcl_landmarks_align_clouds (CvclBatch *batch, const CvclClouds *clouds, const CvclCloudPass *pass,
