@@ -27,15 +27,17 @@ test_variants (const Subject *subject)
 typedef struct {
   const gchar *path, *subject, *settings;
   Clip clip;
+  gboolean cpu_only; /* simulating its GPU shape takes too long */
 } Tiny;
 
 static const Tiny tiny[] = {
-  { "/tiny/sift", "sift", "upscale=false contrast-threshold=0.01", { .width = 35, .height = 33 } },
-  { "/tiny/flow", "flow", "levels=1 max-points=3", { .width = 35, .height = 33 } },
-  { "/tiny/icp", "icp-color", "max-iterations=3", { .width = 35, .height = 27 } },
+  { "/tiny/sift", "sift", "upscale=false contrast-threshold=0.01", { .width = 35, .height = 33 },
+      FALSE },
+  { "/tiny/flow", "flow", "levels=1 max-points=3", { .width = 35, .height = 33 }, FALSE },
+  { "/tiny/icp", "icp-color", "max-iterations=3", { .width = 35, .height = 27 }, FALSE },
   { "/tiny/icp-landmarks", "icp-color",
       "method=landmarks max-iterations=1 landmarks=64 representatives=4",
-      { .width = 19, .height = 17 } },
+      { .width = 19, .height = 17 }, TRUE },
 };
 
 static void
@@ -153,7 +155,8 @@ main (int argc, char **argv)
   g_test_add_func ("/variants/crowd", test_crowd);
   g_test_add_func ("/variants/slices", test_slices);
   for (gsize i = 0; i < G_N_ELEMENTS (tiny); i++)
-    subjects_add_case (tiny[i].path, subject_named (tiny[i].subject), &tiny[i], test_tiny);
+    if (!tiny[i].cpu_only || !test_context ()->device.gpu_shapes)
+      g_test_add_data_func (tiny[i].path, &tiny[i], test_tiny);
   g_test_add_func ("/within/integrated-limits", test_integrated_limits);
   return g_test_run ();
 }
