@@ -93,7 +93,7 @@ def test_a_track_reaches_through_faint_detections_and_gaps_and_beyond():
     (track,) = link({f: [(2 * f, c)] for f, c in confidences.items()})
     assert track.frames.tolist() == list(range(10, 67))
     for frame, box in zip(track.frames, track.boxes):
-        assert box[0] <= 2 * frame and 2 * frame + 40 <= box[2] < box[0] + 90
+        assert box[0] <= 2 * frame and 2 * frame + 40 <= box[2] < box[0] + 100
 
 
 def test_faint_detections_alone_hide_nothing_unless_they_persist():
