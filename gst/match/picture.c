@@ -93,9 +93,13 @@ find_exif (const guint8 *data, gsize size)
     return found ? found - data + sizeof marker : size;
   }
   /* The chunk may follow the pixels, and some writers begin it with JPEG's marker. */
-  while (at + 8 <= size && !has_at (data, size, at + (png ? 4 : 0), png ? "eXIf" : "EXIF"))
-    at += png ? 12 + (gsize) GST_READ_UINT32_BE (data + at)
-              : 8 + GST_ROUND_UP_2 ((gsize) GST_READ_UINT32_LE (data + at + 4));
+  while (at + 8 <= size && !has_at (data, size, at + (png ? 4 : 0), png ? "eXIf" : "EXIF")) {
+    guint32 length;
+
+    memcpy (&length, data + at + (png ? 0 : 4), sizeof length);
+    at += png ? 12 + (gsize) GUINT32_FROM_BE (length)
+              : 8 + GST_ROUND_UP_2 ((gsize) GUINT32_FROM_LE (length));
+  }
   return at + 8 + (has_at (data, size, at + 8, marker) ? sizeof marker : 0);
 }
 
