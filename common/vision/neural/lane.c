@@ -46,9 +46,18 @@ cvcl_lane_new (GstCvclContext *context, const gchar *path, CvclLayoutKind layout
   self->room = FIRST_ROOM;
   self->model = cvcl_net_model_load (path, error);
   self->batch = self->model ? cvcl_batch_new (context, error) : NULL;
-  if (self->batch)
-    self->net =
-        cvcl_layout_open (&self->layout, self->batch, self->model, path, layout, precision, error);
+  if (!self->batch)
+    return NULL;
+
+  /* The network's own program takes longer than these two. */
+  CvclPrebuild *ends = cvcl_prebuild_new (context);
+  cvcl_prebuild_add (ends, cvcl_source_neural_paint, NULL);
+  cvcl_prebuild_add (ends, cvcl_source_neural_decode, NULL);
+  if (context->device.type & CL_DEVICE_TYPE_GPU && !cvcl_prebuild_is_done (ends))
+    cvcl_prebuild_start (ends);
+  self->net =
+      cvcl_layout_open (&self->layout, self->batch, self->model, path, layout, precision, error);
+  cvcl_prebuild_free (ends);
   self->paint =
       self->net ? cvcl_program_new (context, cvcl_source_neural_paint, NULL, error) : NULL;
   self->decode =
