@@ -137,9 +137,10 @@ test_within (void)
 static void
 test_limits (void)
 {
-  g_autoptr (GstCvclObjects) all = detect ("cvcldetect size=544 threshold=1e-9 overlap=1", head);
+  g_autoptr (GstCvclObjects) all =
+      detect ("cvcldetect size=544 threshold=1e-9 overlap=1 precision=float", head);
   g_autoptr (GstCvclObjects) three =
-      detect ("cvcldetect size=544 threshold=0.01 overlap=1 max-objects=3", head);
+      detect ("cvcldetect size=544 threshold=0.01 overlap=1 max-objects=3 precision=float", head);
 
   g_assert_cmpuint (count_of (all), >, 4096);
   g_assert_cmpuint (count_of (three), ==, 3);

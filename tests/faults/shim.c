@@ -3,6 +3,7 @@
 
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <pthread.h>
 
 #define DRIVER(function) ((__typeof__ (function) *) dlsym (RTLD_NEXT, #function))
 
@@ -100,12 +101,22 @@ shim_idle_kernels (void)
   return g_strchomp (g_string_free (names, FALSE));
 }
 
+/* A program that fails in the background is compiled again when it is needed. */
+static gboolean
+is_compiling_ahead (void)
+{
+  gchar thread[16] = "";
+
+  pthread_getname_np (pthread_self (), thread, sizeof thread);
+  return g_str_equal (thread, "cvcl-compile");
+}
+
 static gboolean
 fails (ShimCalls calls, const gchar *function)
 {
   LOCKED;
 
-  if (!shim.armed || calls != shim.calls)
+  if (!shim.armed || calls != shim.calls || is_compiling_ahead ())
     return FALSE;
   if (shim.countdown > 0) {
     shim.countdown--;
