@@ -3,6 +3,7 @@
 
 import argparse
 import csv
+import re
 from pathlib import Path
 
 from matplotlib import pyplot, rcParams
@@ -10,16 +11,22 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter
 
 ROWS = {
+    "detect/yunet-1080p": "YuNet",
+    "detect/yolox-nano": "YOLOX-nano",
     "faces/default": "Faces, default",
     "faces/alt2": "Faces, alt2",
     "faces/lbp": "Faces, LBP",
     "harris/default": "Harris",
     "sift/default": "SIFT",
+    "flow/default": "Flow",
     "match/sift": "Matching",
     "icp/dense": "Dense ICP",
 }
 COLOURS = {
     "cvcl": "#0072b2",
+    "PyTorch": "#d55e00",
+    "onnxruntime": "#009e73",
+    "OpenVINO": "#56b4e9",
     "OpenCV OpenCL": "#e69f00",
     "OpenCV CPU": "#999999",
     "Open3D CPU": "#cc79a7",
@@ -33,8 +40,10 @@ def read(path: Path) -> tuple[str, Times]:
     """Returns the device, and the last time of each row and program."""
     device, times = "", {}
     with path.open(newline="") as file:
-        for device, row, what, value, _ in csv.reader(file, delimiter="\t"):
-            if row in ROWS and what in COLOURS:
+        for its_device, row, what, value, unit in csv.reader(file, delimiter="\t"):
+            device = device or its_device
+            what = re.sub(r" [\d.]+$", "", what)  # a peer's version
+            if row in ROWS and what in COLOURS and unit == "ms":
                 times[row, what] = float(value)
     if not times:
         raise ValueError(f"it has none of the rows {', '.join(ROWS)}")
@@ -72,7 +81,7 @@ def main() -> None:
     rcParams.update({"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "cvcl"})
     count = len(arguments.tsv)
     figure, panels = pyplot.subplots(
-        1, count, figsize=(5.5 * count, 5.5), squeeze=False, layout="constrained"
+        1, count, figsize=(5.5 * count, 7), squeeze=False, layout="constrained"
     )
     for axes, path in zip(panels[0], arguments.tsv):
         try:

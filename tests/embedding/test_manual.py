@@ -13,12 +13,16 @@ from pathlib import Path
 
 import gi
 import pytest
-from stand_ins import PICTURE, PORTRAIT, ROOT, Gst, play, rtsp_camera, write_video
+from stand_ins import PICTURE, PORTRAIT, ROOT, Gst, play, rtsp_camera, run, write_video
 
 gi.require_version("GstCvcl", "1.0")
 from gi.repository import GstCvcl  # noqa: E402
 
 FRAMES = 3
+
+
+def test_tables_follow_the_measurements():
+    run(ROOT / "tests/bench/report.py", "--check")
 
 
 def commands():
