@@ -12,7 +12,6 @@ project('cvcl', 'c',
   ])
 
 api_version = '1.0'
-fs = import('fs')
 cc = meson.get_compiler('c')
 
 add_project_arguments(
@@ -37,9 +36,7 @@ m_dep = cc.find_library('m')
 subdir('kernels')
 subdir('common')
 subdir('gst')
-if fs.is_file('pipelines/meson.build')
-  subdir('pipelines')
-endif
+subdir('pipelines')
 subdir('tests')
 subdir('docs/api')
 

@@ -11,9 +11,7 @@ common_dirs = ['..', '.', 'cl', 'meta']
 subdir('cl')
 subdir('frame')
 subdir('meta')
-if fs.is_file('net/meson.build')
-  subdir('net')
-endif
+subdir('net')
 subdir('vision')
 subdir('draw')
 

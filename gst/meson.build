@@ -19,9 +19,6 @@ foreach name : [
   'cvcltrack', 'cvcloverlay', 'cvclredact', 'cvcljsonenc',
   'cvcldetect', 'cvclevents', 'cvclsnapshot', 'cvclflow',
 ]
-  if not fs.is_file('gst' + name + '.c')
-    continue
-  endif
   plugin_sources += 'gst' + name + '.c'
   each_element += ' DO(@0@)'.format(name)
 endforeach

@@ -3,9 +3,7 @@ kernel_programs = []
 foreach folder : [
   'cascade', 'flow', 'frame', 'harris', 'homography', 'icp', 'match', 'net', 'neural', 'primitives', 'sift',
 ]
-  if fs.is_file(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 embed_kernel = find_program('../build-aux/embed-kernel.py')

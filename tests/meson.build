@@ -34,9 +34,7 @@ foreach folder : [
   'core', 'face', 'output', 'harris', 'sift', 'match', 'icp', 'apps', 'embedding', 'faults',
   'compat', 'net', 'detect', 'command', 'events', 'watch', 'scale', 'flow',
 ]
-  if fs.is_file(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 foreach name, spec : c_tests

@@ -2,7 +2,5 @@ foreach folder : [
   'cascade', 'detector', 'events', 'faces', 'flow', 'harris', 'homography', 'icp', 'match', 'neural',
   'sift', 'track',
 ]
-  if fs.is_file(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach

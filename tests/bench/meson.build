@@ -5,9 +5,6 @@ foreach name : [
   'detect', 'net', 'faces', 'harris', 'sift', 'match', 'flow', 'icp', 'track', 'overlay', 'pipelines',
   'streams', 'decoder',
 ]
-  if not fs.is_file(name + '.c')
-    continue
-  endif
   bench_sources += name + '.c'
   each_suite += ' DO(@0@)'.format(name)
 endforeach
