@@ -1,4 +1,5 @@
 /* Fails every OpenCL call that an element makes, each in turn. */
+#include "cl/context.h"
 #include "faults/shim.h"
 #include "faults/trial.h"
 
@@ -130,7 +131,10 @@ test_set_up (const Subject *subject)
   g_assert_true (fail_set_up (&sweep, context, 1));
   while (fail_set_up (&sweep, context, 3))
     count++;
-  g_assert_cmpuint (count + 1, ==, test_stat (context, "builds"));
+  /* On a GPU, some programs are compiled in the background, where nothing is made to fail. */
+  g_assert_cmpuint (count + 1, <=, test_stat (context, "builds"));
+  g_assert_true (
+      context->device.type & CL_DEVICE_TYPE_GPU || count + 1 == test_stat (context, "builds"));
   gst_object_unref (context);
   g_assert_cmpuint (shim_counts ().objects, ==, objects);
 }

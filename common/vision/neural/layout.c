@@ -91,7 +91,7 @@ cvcl_layout_prepare (
   if (cells == 0)
     g_set_error (error, GST_CVCL_ERROR, GST_CVCL_ERROR_SETTINGS,
         "On a %dx%d input, the model's outputs do not have the %s layout. Unset size, or export "
-        "the model with a dynamic size.",
+        "the model with that size.",
         width, height, self->layout->name);
   return cells;
 }

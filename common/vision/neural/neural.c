@@ -138,7 +138,7 @@ neural_configure (gpointer state, gconstpointer data, GError **error)
       params->size != MAX (model->width, model->height))
     return cvcl_fail (error, SETTINGS,
         "The model \"%s\" was exported for %dx%d only, so size cannot be %d. Unset size, or export "
-        "it with dynamic=True.",
+        "it with that size.",
         params->model, model->width, model->height, params->size);
   self->names = choose_names (self, params, error);
   self->labels = self->names ? cvcl_names_pick (self->names, params->labels, error) : NULL;
