@@ -26,7 +26,7 @@ cvcl_lib = shared_library('gstcvcl-' + api_version, public_sources, library_sour
   include_directories: common_includes,
   dependencies: common_deps,
   link_with: internal_lib,
-  version: '0.1.0',
+  version: '0.2.0',
   install: true)
 
 internal_dep = declare_dependency(

@@ -120,11 +120,17 @@ test_cycles (gconstpointer subject)
   soak (trial, cycle, cycles, 0);
 }
 
+/* What the subject "all" lacks. */
+static const Subject counter = { "counter", SUBJECT_MODEL,
+  "cvcldetect ! cvclharris ! cvclflow ! cvcltrack mode=count ! "
+  "cvclevents name=it lines=gate:32,0,32,64 zones=porch:0,0,999,0,0,999 ! cvcloverlay",
+  "\"counts\":{", { NULL } };
+
 int
 main (int argc, char **argv)
 {
   const GOptionEntry entries[] = {
-    { "frames", 0, 0, G_OPTION_ARG_INT, &frames, "Frames for each of the two chains", "500" },
+    { "frames", 0, 0, G_OPTION_ARG_INT, &frames, "Frames for each chain", "500" },
     { "cycles", 0, 0, G_OPTION_ARG_INT, &cycles, "Starts and stops for each chain", "25" },
     { "seconds", 0, 0, G_OPTION_ARG_DOUBLE, &seconds, "Push frames for this long in all", "0" },
     { "width", 0, 0, G_OPTION_ARG_INT, &clip.width, "Of the frames", "64" },
@@ -146,5 +152,7 @@ main (int argc, char **argv)
   g_test_add_data_func ("/frames/icp-color", subject_named ("icp-color"), test_frames);
   g_test_add_data_func ("/cycles/all", subject_named ("all"), test_cycles);
   g_test_add_data_func ("/cycles/icp-color", subject_named ("icp-color"), test_cycles);
+  subjects_add_case ("/frames/counter", &counter, &counter, test_frames);
+  subjects_add_case ("/cycles/counter", &counter, &counter, test_cycles);
   return g_test_run ();
 }
