@@ -98,16 +98,16 @@ score_of (const float h[9], __global const float *links, CvclRansacPlan plan, in
 #endif
 }
 
-INLINE CvclHypothesis
-try_sample (__global const float *links, CvclRansacPlan plan, uint try, int part)
+/* Returning the hypothesis would leave an intrinsic that Oclgrind does not know. */
+INLINE void
+try_sample (
+    __global const float *links, CvclRansacPlan plan, uint try, int part, CvclHypothesis *self)
 {
   uint number = (plan.first + get_group_id (0)) * RANSAC_TRIES + try;
-  CvclHypothesis self = { { 0 }, 0 };
   float4 sample[SAMPLE];
 
-  if (draw_sample (links, plan, number, sample) && mapping_through (sample, plan, self.h))
-    self.score = score_of (self.h, links, plan, part);
-  return self;
+  if (draw_sample (links, plan, number, sample) && mapping_through (sample, plan, self->h))
+    self->score = score_of (self->h, links, plan, part);
 }
 
 /* Grid: one group for each RANSAC_TRIES samples. On a GPU, PARTS items share a sample's links. */
@@ -118,8 +118,9 @@ GROUP_SIZE (RANSAC_GROUP (CVCL_GPU), 1) void fit_ransac (
 #if CVCL_GPU
   __local float scores[PARTS * RANSAC_TRIES];
   int item = get_local_id (0), best = 0;
-  CvclHypothesis own = try_sample (links, plan, item % RANSAC_TRIES, item / RANSAC_TRIES);
+  CvclHypothesis own = { { 0 }, 0 };
 
+  try_sample (links, plan, item % RANSAC_TRIES, item / RANSAC_TRIES, &own);
   scores[item] = own.score;
   barrier (CLK_LOCAL_MEM_FENCE);
   if (item < RANSAC_TRIES) {
@@ -136,8 +137,9 @@ GROUP_SIZE (RANSAC_GROUP (CVCL_GPU), 1) void fit_ransac (
   CvclHypothesis best = { { 0 }, 0 };
 
   for (uint try = 0; try < RANSAC_TRIES; try++) {
-    CvclHypothesis own = try_sample (links, plan, try, 0);
+    CvclHypothesis own = { { 0 }, 0 };
 
+    try_sample (links, plan, try, 0, &own);
     if (own.score > best.score)
       best = own;
   }
