@@ -49,11 +49,12 @@ cvcl_lane_new (GstCvclContext *context, const gchar *path, CvclLayoutKind layout
   if (!self->batch)
     return NULL;
 
-  /* The network's own program takes longer than these two. */
+  /* The network's own program takes longer than these two. NVIDIA's driver compiles several at
+   * once; Oclgrind's crashes. */
   CvclPrebuild *ends = cvcl_prebuild_new (context);
   cvcl_prebuild_add (ends, cvcl_source_neural_paint, NULL);
   cvcl_prebuild_add (ends, cvcl_source_neural_decode, NULL);
-  if (context->device.type & CL_DEVICE_TYPE_GPU && !cvcl_prebuild_is_done (ends))
+  if (context->device.ptx && !cvcl_prebuild_is_done (ends))
     cvcl_prebuild_start (ends);
   self->net =
       cvcl_layout_open (&self->layout, self->batch, self->model, path, layout, precision, error);
