@@ -28,7 +28,7 @@ typedef struct {
 
 INLINE void
 run_stage (const __local CvclTileStage *s, const __local ushort *taps,
-    const __global uint4 *restrict weights, Memory memory, __local Chunk *tile)
+    const __global uint4 *weights, Memory memory, __local Chunk *tile)
 {
   int kind = s->kind;
 
