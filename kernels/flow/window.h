@@ -90,18 +90,24 @@ sample_patch (Picture picture, float2 corner, SHARED Lanes *patch)
   share ();
 }
 
-/* Three neighbours in a row of a patch, of which the first is at (x, y). */
-typedef struct {
-  Lanes middle, difference, smooth;
-} Triple;
-
-INLINE Triple
-triple_at (SHARED const Lanes *patch, int x, int y)
+/* The `i`th of three neighbours in a row of a patch, of which the first is at (x, y). */
+INLINE Lanes
+neighbour (SHARED const Lanes *patch, int x, int y, int i)
 {
-  SHARED const float *at = (SHARED const float *) &AT (patch, x, y);
-  Lanes left = FLOATS (at), middle = FLOATS (at + 1), right = FLOATS (at + 2);
+  return FLOATS ((SHARED const float *) &AT (patch, x, y) + i);
+}
 
-  return (Triple){ middle, right - left, (3.0f / 32) * (left + right) + (10.0f / 32) * middle };
+INLINE Lanes
+difference_at (SHARED const Lanes *patch, int x, int y)
+{
+  return neighbour (patch, x, y, 2) - neighbour (patch, x, y, 0);
+}
+
+INLINE Lanes
+smooth_at (SHARED const Lanes *patch, int x, int y)
+{
+  return (3.0f / 32) * (neighbour (patch, x, y, 0) + neighbour (patch, x, y, 2)) +
+      (10.0f / 32) * neighbour (patch, x, y, 1);
 }
 
 typedef struct {
@@ -123,16 +129,20 @@ take_template (SHARED Work *work)
   FOR_EACH_STRIP (WINDOW, left, top)
   {
     Lanes across = work->across[(uint) left / LANES];
-    Triple above = triple_at (work->patch, left, top),
-           here = triple_at (work->patch, left, top + 1);
+    /* Of three rows, from the one above. */
+    Lanes differences[3] = { difference_at (work->patch, left, top),
+      difference_at (work->patch, left, top + 1) };
+    Lanes smooths[3] = { smooth_at (work->patch, left, top),
+      smooth_at (work->patch, left, top + 1) };
 
     UNROLL_ROWS
     for (int y = 0; y < STRIP_ROWS (WINDOW); y++) {
-      Triple below = triple_at (work->patch, left, top + y + 2);
+      differences[2] = difference_at (work->patch, left, top + y + 2);
+      smooths[2] = smooth_at (work->patch, left, top + y + 2);
+
       Lanes weight = across * ROW_WEIGHT (work, top + y);
-      Lanes gx =
-          (3.0f / 32) * (above.difference + below.difference) + (10.0f / 32) * here.difference;
-      Lanes gy = below.smooth - above.smooth, ax = weight * gx, ay = weight * gy;
+      Lanes gx = (3.0f / 32) * (differences[0] + differences[2]) + (10.0f / 32) * differences[1];
+      Lanes gy = smooths[2] - smooths[0], ax = weight * gx, ay = weight * gy;
 
       AT (work->ax, left, top + y) = ax;
       AT (work->ay, left, top + y) = ay;
@@ -142,8 +152,10 @@ take_template (SHARED Work *work)
       sums[3] += ax * gx;
       sums[4] += ax * gy;
       sums[5] += ay * gy;
-      above = here;
-      here = below;
+      differences[0] = differences[1];
+      differences[1] = differences[2];
+      smooths[0] = smooths[1];
+      smooths[1] = smooths[2];
     }
   }
 
@@ -156,7 +168,7 @@ take_template (SHARED Work *work)
     UNROLL_ROWS
     for (int y = 0; y < STRIP_ROWS (WINDOW); y++) {
       Lanes weight = across * ROW_WEIGHT (work, top + y);
-      Lanes value = triple_at (work->patch, left, top + y + 1).middle;
+      Lanes value = neighbour (work->patch, left, top + y + 1, 1);
 
       targets[0] += value * (AT (work->ax, left, top + y) -= weight * mean.x);
       targets[1] += value * (AT (work->ay, left, top + y) -= weight * mean.y);
@@ -216,8 +228,8 @@ likeness_of (SHARED Work *work, SHARED const Lanes *first, SHARED const Lanes *s
 
     for (int y = top; y < top + STRIP_ROWS (WINDOW); y++) {
       Lanes weight = across * ROW_WEIGHT (work, y);
-      Lanes a = triple_at (first, left, y + 1).middle - 128;
-      Lanes b = triple_at (second, left, y + 1).middle - 128;
+      Lanes a = neighbour (first, left, y + 1, 1) - 128;
+      Lanes b = neighbour (second, left, y + 1, 1) - 128;
 
       sums[0] += weight;
       sums[1] += weight * a;

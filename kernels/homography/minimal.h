@@ -14,33 +14,17 @@ determinant_of (const float f[9])
       f[2] * (f[3] * f[7] - f[4] * f[6]);
 }
 
-/* A matrix as a vector of nine. */
-typedef struct {
-  float8 most;
-  float last;
-} Nine;
+/* Over the elements of a matrix. */
+#define EACH_OF_NINE(j) _Pragma ("unroll") for (int j = 0; j < 9; j++)
 
 INLINE float
-product_of (Nine a, Nine b)
+product_of (const float a[9], const float b[9])
 {
-  float8 products = a.most * b.most;
-  float4 four = products.lo + products.hi;
+  float sum = 0;
 
-  return (four.x + four.y) + (four.z + four.w) + a.last * b.last;
-}
-
-INLINE Nine
-blend (float p, Nine a, float q, Nine b)
-{
-  return (Nine){ p * a.most + q * b.most, p * a.last + q * b.last };
-}
-
-INLINE float
-unpack (Nine a, float f[9])
-{
-  vstore8 (a.most, 0, f);
-  f[8] = a.last;
-  return determinant_of (f);
+  EACH_OF_NINE (j)
+    sum += a[j] * b[j];
+  return sum;
 }
 
 /* Each link makes F orthogonal to (x, y, 1) (u, v, 1)'. Gram-Schmidt on those and two arbitrary
@@ -49,32 +33,50 @@ unpack (Nine a, float f[9])
 INLINE bool
 mapping_through (const float4 sample[SAMPLE], CvclRansacPlan plan, float f[9])
 {
-  Nine rows[9];
+  const float arbitrary[2][9] = { { 0.3f, -0.9f, 0.5f, 0.7f, 0.2f, -0.6f, -0.4f, 0.8f, 0.1f },
+    { -0.7f, 0.4f, 0.9f, -0.1f, 0.6f, 0.8f, -0.5f, -0.3f, 0.2f } };
+  float rows[9][9], *low = rows[7], *high = rows[8];
 
 #pragma unroll
-  for (int i = 0; i < SAMPLE; i++)
-    rows[i] = (Nine){ (float8) (sample[i].z * sample[i].xy, sample[i].z, sample[i].w * sample[i].xy,
-                          sample[i].w, sample[i].xy),
-      1 };
-  rows[7] = (Nine){ (float8) (0.3f, -0.9f, 0.5f, 0.7f, 0.2f, -0.6f, -0.4f, 0.8f), 0.1f };
-  rows[8] = (Nine){ (float8) (-0.7f, 0.4f, 0.9f, -0.1f, 0.6f, 0.8f, -0.5f, -0.3f), 0.2f };
+  for (int i = 0; i < SAMPLE; i++) {
+    const float from[3] = { sample[i].x, sample[i].y, 1 }, to[3] = { sample[i].z, sample[i].w, 1 };
+
+    EACH_OF_NINE (j)
+      rows[i][j] = to[j / 3] * from[j % 3];
+  }
+  EACH_OF_NINE (j) {
+    low[j] = arbitrary[0][j];
+    high[j] = arbitrary[1][j];
+  }
+  EACH_OF_NINE (i) {
+    float scale = rsqrt (product_of (rows[i], rows[i]));
+
+    EACH_OF_NINE (j)
+      rows[i][j] *= scale;
 #pragma unroll
-  for (int i = 0; i < 9; i++) {
-    rows[i] = blend (rsqrt (product_of (rows[i], rows[i])), rows[i], 0, rows[i]);
-#pragma unroll
-    for (int k = i + 1; k < 9; k++)
-      rows[k] = blend (1, rows[k], -product_of (rows[k], rows[i]), rows[i]);
+    for (int k = i + 1; k < 9; k++) {
+      float along = product_of (rows[k], rows[i]);
+
+      EACH_OF_NINE (j)
+        rows[k][j] -= along * rows[i][j];
+    }
   }
 
-  Nine low = blend (unpack (rows[7], f) < 0 ? 1 : -1, rows[7], 0, rows[7]);
-  Nine high = blend (unpack (rows[8], f) < 0 ? -1 : 1, rows[8], 0, rows[8]);
+  float low_sign = determinant_of (low) < 0 ? 1 : -1,
+        high_sign = determinant_of (high) < 0 ? -1 : 1;
+  EACH_OF_NINE (j) {
+    low[j] *= low_sign;
+    high[j] *= high_sign;
+  }
   for (int step = 0; step < 18; step++) {
-    Nine middle = blend (0.5f, low, 0.5f, high);
+    EACH_OF_NINE (j)
+      f[j] = 0.5f * (low[j] + high[j]);
 
-    if (unpack (middle, f) < 0)
-      low = middle;
-    else
-      high = middle;
+    bool negative = determinant_of (f) < 0;
+    EACH_OF_NINE (j) {
+      low[j] = negative ? f[j] : low[j];
+      high[j] = negative ? high[j] : f[j];
+    }
   }
   return true;
 }
