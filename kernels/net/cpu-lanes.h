@@ -53,80 +53,53 @@ limit (float16 x, float16 low, float16 high)
   return SMALLER (high, x);
 }
 
-/* A sigmoid is a long chain of steps that wait for each other, so several go side by side. */
+/* A sigmoid is a long chain of steps that wait for each other, so several go side by side if the
+ * registers hold them. */
 #ifdef __AVX512F__
 #define ABREAST 4
 #else
-#define ABREAST 2
+#define ABREAST 1
 #endif
 
-/* exp (-x), to 2e-7 of itself but for the rounding of x: a power of two, times a polynomial of the
- * fraction that is left over. */
-INLINE void
-exp_of_minus (const float16 *x, float16 *result)
+/* Beyond this a sigmoid is 1, or under 1e-34. */
+#define SATURATED 80.0f
+/* Adding 1.5 * 2^23 leaves the nearest whole number in the lowest bits. */
+#define ROUNDER 0x1.8p23f
+
+/* exp (-x) is 2^n 2^f, with n whole. For |f| <= 1/2, 2^f is (f^2 + a + b f) / (f^2 + a - b f) to
+ * within 5e-7 of itself, and that quotient shares the sigmoid's own division. */
+INLINE float16
+sigmoid (float16 x)
 {
-  const float terms[] = { 0.0018671829f, 0.0090166876f, 0.055800447f, 0.24016415f, 0.69315136f, 1 };
-  float16 power[ABREAST], fraction[ABREAST];
+  const float a = 25.039107f, b = 8.677839f;
 
-  foreach (i, ABREAST) {
-#ifdef __AVX512DQ__
-    power[i] = x[i] * -M_LOG2E_F;
-    fraction[i] = __builtin_ia32_reduceps512_mask (power[i], 9 /* down */, (float16) 0, -1, 4);
-#else
-    /* Adding 1.5 * 2^23 leaves the whole part in the lowest bits. */
-    float16 exact = limit (x[i] * -M_LOG2E_F, -125, 125);
+  x = limit (x, -SATURATED, SATURATED);
 
-    power[i] = (exact - 0.5f) + 0x1.8p23f;
-    fraction[i] = exact - (power[i] - 0x1.8p23f);
-#endif
-    result[i] = terms[0];
-  }
-  foreach (k, 5)
-    foreach (i, ABREAST)
-      result[i] = result[i] * fraction[i] + terms[k + 1];
-  foreach (i, ABREAST)
-#ifdef __AVX512DQ__
-    result[i] = __builtin_ia32_scalefps512_mask (result[i], power[i], (float16) 0, -1, 4);
-#else
-    result[i] = as_float16 (as_uint16 (result[i]) + (as_uint16 (power[i]) << 23));
-#endif
+  float16 n = x * -M_LOG2E_F + ROUNDER, f = x * -M_LOG2E_F - (n - ROUNDER), even = f * f + a;
+  float16 above = even + b * f, below = even - b * f;
+  return below / (below + as_float16 (as_uint16 (above) + (as_uint16 (n) << 23)));
 }
 
-INLINE void
-apply (CvclNetActivation activation, const float16 *x, float16 *y)
+INLINE float16
+apply (CvclNetActivation activation, float16 x)
 {
   float a = activation.a, b = activation.b;
 
   switch (activation.function) {
     case CVCL_NET_SILU:
-      exp_of_minus (x, y);
-      foreach (i, ABREAST)
-        y[i] = x[i] / (1 + y[i]);
-      break;
+      return LARGER ((float16) -SATURATED, x) * sigmoid (x);
     case CVCL_NET_SIGMOID:
-      exp_of_minus (x, y);
-      foreach (i, ABREAST)
-        y[i] = 1 / (1 + y[i]);
-      break;
+      return sigmoid (x);
     case CVCL_NET_CLAMP:
-      foreach (i, ABREAST)
-        y[i] = limit (x[i], a, b);
-      break;
+      return limit (x, a, b);
     case CVCL_NET_LEAKY:
-      foreach (i, ABREAST)
-        y[i] = x[i] < 0 ? a * x[i] : x[i];
-      break;
+      return x < 0 ? a * x : x;
     case CVCL_NET_HARD_SIGMOID:
-      foreach (i, ABREAST)
-        y[i] = limit (a * x[i] + b, 0, 1);
-      break;
+      return limit (a * x + b, 0, 1);
     case CVCL_NET_HARD_SWISH:
-      foreach (i, ABREAST)
-        y[i] = x[i] * limit (a * x[i] + b, 0, 1);
-      break;
+      return x * limit (a * x + b, 0, 1);
     default:
-      foreach (i, ABREAST)
-        y[i] = x[i];
+      return x;
   }
 }
 
@@ -137,21 +110,21 @@ activate_as (CvclNetActivation activation, int16 applies, Line line, Target targ
 
 #pragma nounroll
   for (long left = line.n_pixels * line.n_blocks; left > 0; left -= ABREAST) {
-    float16 x[ABREAST], y[ABREAST];
+    __global Loose *to[ABREAST];
+    float16 y[ABREAST];
 
-    foreach (i, ABREAST)
-      x[i] = *line.values++;
-    apply (activation, x, y);
     foreach (i, ABREAST) {
-      if (i >= left)
-        break;
-      *(__global Loose *) target.first = applies ? y[i] : x[i];
-      target.first += CPU_LANES;
-      if (++block == line.n_blocks) {
-        block = 0;
-        target.first += gap;
-      }
+      float16 x = *line.values++;
+      bool ends_pixel = ++block == line.n_blocks;
+
+      y[i] = applies ? apply (activation, x) : x;
+      to[i] = i < left ? (__global Loose *) target.first : to[0];
+      target.first += CPU_LANES + (ends_pixel ? gap : 0);
+      block = ends_pixel ? 0 : block;
     }
+    /* A branch would put the chains one after another, so those past the end are written over. */
+    foreach (i, ABREAST)
+      *to[ABREAST - 1 - i] = y[ABREAST - 1 - i];
   }
 }
 

@@ -101,16 +101,23 @@ neural_paint (PLANES, CvclColorLayout layout, NeuralCanvas canvas, __global uint
 INLINE int16
 gather_bytes (__global const uchar *in, int16 at)
 {
-  return (int16) (in[at.s0], in[at.s1], in[at.s2], in[at.s3], in[at.s4], in[at.s5], in[at.s6],
-      in[at.s7], in[at.s8], in[at.s9], in[at.sa], in[at.sb], in[at.sc], in[at.sd], in[at.se],
-      in[at.sf]);
+  /* Lanes are taken apart faster through memory than in registers. */
+  volatile union {
+    int16 all;
+    int each[16];
+  } lanes = { at };
+  uchar16 bytes;
+
+#pragma unroll
+  for (int i = 0; i < 16; i++)
+    bytes[i] = in[lanes.each[i]];
+  return convert_int16 (bytes);
 }
 
-/* Sixteen samples from anywhere. */
+/* Sixteen samples from anywhere in a plane. */
 INLINE float16
-gather_16 (__global const uchar *plane, CvclComponent c, int16 x, int16 y)
+gather_16 (__global const uchar *plane, CvclComponent c, int16 at)
 {
-  int16 at = c.offset + (y >> c.y_shift) * c.stride + (x >> c.x_shift) * c.pixel_stride;
   int16 value = gather_bytes (plane + c.low, at);
 
   if (c.mask != 255)
@@ -118,29 +125,54 @@ gather_16 (__global const uchar *plane, CvclComponent c, int16 x, int16 y)
   return convert_float16 (value);
 }
 
-/* One component at sixteen places in the stored frame. */
-INLINE float16
-sample_16 (
-    __global const uchar *plane, CvclComponent c, const NeuralTile *tile, float16 u, float16 v)
+/* Along one axis of the stored frame, the pixels that make up each of sixteen samples. */
+typedef struct {
+  int16 places[NEURAL_SPREAD];
+  float16 weights[NEURAL_SPREAD];
+} Taps;
+
+INLINE int
+count_taps (const NeuralTile *tile)
+{
+  return tile->filter == NEURAL_COARSE ? NEURAL_SPREAD : 2;
+}
+
+INLINE void
+find_taps (const NeuralTile *tile, int axis, float16 columns, int row, Taps *taps)
 {
   const CvclSampling *how = &tile->how;
-  int taps = tile->filter == NEURAL_COARSE ? NEURAL_SPREAD * NEURAL_SPREAD : 4;
-  /* Neither is below -1, so this rounds down. */
-  int16 left = convert_int16 (u + 1) - 1, top = convert_int16 (v + 1) - 1;
-  float16 right = u - convert_float16 (left), below = v - convert_float16 (top), sum = 0;
+  float16 centre = how->origin[axis] + columns * how->across[axis] + row * how->down[axis];
+  /* It is not below -1, so this rounds down. */
+  int16 before = convert_int16 (centre + 1) - 1;
+  float16 part = centre - convert_float16 (before);
 
-  for (int i = 0; i < taps; i++) {
-    int16 x = left + i % 2, y = top + i / 2;
-    float16 weight = (i % 2 ? right : 1 - right) * (i / 2 ? below : 1 - below);
+  for (int i = 0; i < count_taps (tile); i++) {
+    int16 place = before + i;
 
+    taps->weights[i] = i ? part : 1 - part;
     if (tile->filter == NEURAL_COARSE) {
-      x = convert_int16 (u + (SPREAD (i) * how->radius[0] + 0.5f));
-      y = convert_int16 (v + (SPREAD (i / NEURAL_SPREAD) * how->radius[1] + 0.5f));
-      weight = 1.0f / taps;
+      place = convert_int16 (centre + (SPREAD (i) * how->radius[axis] + 0.5f));
+      taps->weights[i] = 1.0f / NEURAL_SPREAD;
     }
-    sum += weight *
-        gather_16 (plane, c, WITHIN (x, (int16) how->first[0], (int16) how->last[0]),
-            WITHIN (y, (int16) how->first[1], (int16) how->last[1]));
+    taps->places[i] = WITHIN (place, (int16) how->first[axis], (int16) how->last[axis]);
+  }
+}
+
+INLINE float16
+sample_16 (__global const uchar *plane, CvclComponent c, int n_taps, const Taps *x, const Taps *y)
+{
+  int16 columns[NEURAL_SPREAD];
+  float16 sum = 0;
+
+  for (int i = 0; i < n_taps; i++)
+    columns[i] = (x->places[i] >> c.x_shift) * c.pixel_stride;
+  for (int j = 0; j < n_taps; j++) {
+    int16 row = (y->places[j] >> c.y_shift) * c.stride;
+    float16 along = 0;
+
+    for (int i = 0; i < n_taps; i++)
+      along += x->weights[i] * gather_16 (plane + c.offset, c, row + columns[i]);
+    sum += y->weights[j] * along;
   }
   return sum;
 }
@@ -173,7 +205,7 @@ read_16 (__global const uchar *plane, CvclComponent c, int x, int y)
   if (kind == 8)
     return convert_float16 (
         (uchar16) (a.s048c, b.s048c, d.s048c, LOAD (__global, uchar, 16, in + 48).s048c));
-  return gather_16 (plane, c, x + LANES, y);
+  return gather_16 (in, c, (LANES >> c.x_shift) * c.pixel_stride);
 }
 
 INLINE uint16
@@ -225,11 +257,12 @@ neural_paint (PLANES, CvclColorLayout layout, NeuralCanvas canvas, __global uint
             read_16 (planes[c], layout.component[c], tile.how.first[0] + x, tile.how.first[1] + y);
     } else {
       float16 along = convert_float16 (WITHIN (columns, 0, (int16) (tile.width - 1)));
-      float16 u = tile.how.origin[0] + along * tile.how.across[0] + y * tile.how.down[0];
-      float16 v = tile.how.origin[1] + along * tile.how.across[1] + y * tile.how.down[1];
+      Taps u, v;
 
+      find_taps (&tile, 0, along, y, &u);
+      find_taps (&tile, 1, along, y, &v);
       for (int c = 0; c < 3; c++)
-        stored[c] = sample_16 (planes[c], layout.component[c], &tile, u, v);
+        stored[c] = sample_16 (planes[c], layout.component[c], count_taps (&tile), &u, &v);
     }
     *(__global uint16 *) (out + x) = columns < 0 || columns >= tile.width
         ? (uint16) background
