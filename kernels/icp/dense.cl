@@ -117,28 +117,23 @@ bend (__global const float *at)
   return only_if (change < SURFACE_BREAK * here, change / here);
 }
 
+/* For the pixels from `at` on. */
 INLINE void
-add_pixels (Totals *totals, const Pass *pass, int column, int row,
+add_pixels (Totals *totals, const Pass *pass, int at, const Projection *p,
     __global const float *inverse_depths, __global const float *lumas, __global const int4 *texels)
 {
-  int at = pass->level.offset + row * pass->level.stride + column;
   vfloat inverse_depth = FLOATS_AT (inverse_depths + at), luma = FLOATS_AT (lumas + at);
-
-  if (!ANY (inverse_depth > 0))
-    return;
-
-  Projection p = project (pass, column, row, inverse_depth);
-  vint4 texel = gather4 (texels + pass->level.offset, p.texel);
+  vint4 texel = gather4 (texels + pass->level.offset, &p->texel);
   vfloat depth = AS_FLOAT (texel.x);
 
   /* The texel's plane is n . X = depth. The normal is not of unit length: the weight sees to it. */
   vfloat nx = low_short (texel.y) * (1 / SLOPE_UNIT), ny = high_short (texel.y) * (1 / SLOPE_UNIT);
-  vfloat along_ray = 1 + nx * (p.du * pass->inverse_fx) + ny * (p.dv * pass->inverse_fy);
-  vfloat nz = along_ray - nx * p.x - ny * p.y;
+  vfloat along_ray = 1 + nx * (p->du * pass->inverse_fx) + ny * (p->dv * pass->inverse_fy);
+  vfloat nz = along_ray - nx * p->x - ny * p->y;
   vfloat length2 = nx * nx + ny * ny + nz * nz;
-  vfloat residual = along_ray - depth * p.inverse_depth, residual2 = residual * residual;
+  vfloat residual = along_ray - depth * p->inverse_depth, residual2 = residual * residual;
 
-  vint overlap = p.visible & (depth > 0);
+  vint overlap = p->visible & (depth > 0);
   vint matched = overlap & (residual2 < pass->gate2 * length2);
   vint inlier = overlap & (residual2 < INLIER_GATE * INLIER_GATE * length2);
   vfloat spread =
@@ -146,24 +141,52 @@ add_pixels (Totals *totals, const Pass *pass, int column, int row,
   vfloat weight = only_if (matched, DIVIDE ((vfloat) 1, spread + residual2));
   vfloat *sums = totals->sums;
 
-  totals_add (totals, equation (&p, nx, ny, nz, residual, weight));
+  totals_add (totals, equation (p, nx, ny, nz, residual, weight));
   sums[CVCL_DENSE_POINTS] += only_if (inverse_depth > 0, 1);
   sums[CVCL_DENSE_OVERLAP] += only_if (overlap, 1);
   sums[CVCL_DENSE_INLIERS] += only_if (inlier, 1);
   sums[CVCL_DENSE_DISTANCE2] +=
-      only_if (inlier, DIVIDE (residual2, length2 * p.inverse_depth * p.inverse_depth));
+      only_if (inlier, DIVIDE (residual2, length2 * p->inverse_depth * p->inverse_depth));
   sums[CVCL_DENSE_DEPTH_WEIGHT] += weight * length2;
   sums[CVCL_DENSE_DEPTH_RESIDUAL2] += weight * residual2;
-  sums[CVCL_DENSE_INVERSE_DEPTH] += weight * length2 * p.inverse_depth;
+  sums[CVCL_DENSE_INVERSE_DEPTH] += weight * length2 * p->inverse_depth;
   if (pass->on_top && at > 0)
     sums[CVCL_DENSE_ROUGHNESS] +=
         weight * length2 * sqrt (bend (inverse_depths + at) * rsqrt (length2));
   /* So coarse a level has few unbroken surfaces, and luma must do without. */
   if (pass->use_luma)
     add_luma (
-        totals, pass, &p, texel, luma, pass->wide ? p.visible & (texel.z != 0) : matched, inlier);
+        totals, pass, p, texel, luma, pass->wide ? p->visible & (texel.z != 0) : matched, inlier);
   totals_settle (totals, PENDING - 1);
 }
+
+#if !CVCL_GPU
+/* So many vectors are projected before their texels are read, which then need not wait. */
+#define RUN 16
+
+INLINE void
+add_row (Totals *totals, const Pass *pass, int row, __global const float *inverse_depths,
+    __global const float *lumas, __global const int4 *texels)
+{
+  int start = pass->level.offset + row * pass->level.stride, width = pass->level.camera.width;
+
+  for (int column = 0; column < width;) {
+    Projection projections[RUN];
+    int places[RUN], count = 0;
+
+    for (; count < RUN && column < width; column += LANES) {
+      vfloat inverse_depth = FLOATS_AT (inverse_depths + start + column);
+
+      if (any (inverse_depth > 0)) {
+        places[count] = start + column;
+        projections[count++] = project (pass, column, row, inverse_depth);
+      }
+    }
+    for (int i = 0; i < count; i++)
+      add_pixels (totals, pass, places[i], &projections[i], inverse_depths, lumas, texels);
+  }
+}
+#endif
 
 /* The motion of this group's band of rows. */
 INLINE Affine
@@ -197,14 +220,20 @@ add_share_of_level (Totals *totals, __local const CvclIcpState *state, const Cvc
 #if CVCL_GPU
   uint pixels = level.stride * rows, share = (pixels + groups - 1) / groups;
 
-  for (uint i = group * share + get_local_id (0); i < min ((group + 1) * share, pixels); i += GROUP)
-    add_pixels (
-        totals, &pass, i % level.stride, i / level.stride * skip, inverse_depths, lumas, texels);
-#else
-  for (int row = rows * group / groups; row < rows * (group + 1) / groups; row++) {
-    for (int column = 0; column < level.camera.width; column += LANES)
-      add_pixels (totals, &pass, column, row * skip, inverse_depths, lumas, texels);
+  for (uint i = group * share + get_local_id (0); i < min ((group + 1) * share, pixels);
+       i += GROUP) {
+    int column = i % level.stride, row = i / level.stride * skip;
+    int at = level.offset + row * level.stride + column;
+
+    if (inverse_depths[at] > 0) {
+      Projection p = project (&pass, column, row, inverse_depths[at]);
+
+      add_pixels (totals, &pass, at, &p, inverse_depths, lumas, texels);
+    }
   }
+#else
+  for (int row = rows * group / groups; row < rows * (group + 1) / groups; row++)
+    add_row (totals, &pass, row * skip, inverse_depths, lumas, texels);
 #endif
 }
 

@@ -18,7 +18,6 @@ typedef int vint;
 #define TO_INT convert_int
 #define AS_FLOAT as_float
 #define AS_INT as_int
-#define ANY(condition) (condition)
 #define DIVIDE native_divide
 typedef float2 vfloat_pairs;
 typedef uchar2 vuchar_pairs;
@@ -48,7 +47,6 @@ typedef int8 vint;
 #define TO_INT convert_int8
 #define AS_FLOAT as_float8
 #define AS_INT as_int8
-#define ANY any
 #define DIVIDE(a, b) ((a) / (b))
 typedef float16 vfloat_pairs;
 typedef uchar16 vuchar_pairs;
@@ -80,14 +78,15 @@ typedef struct {
 } vint4;
 
 INLINE vint4
-gather4 (__global const int4 *from, vint at)
+gather4 (__global const int4 *from, const vint *places)
 {
 #if CVCL_GPU
-  int4 v = from[at];
+  int4 v = from[*places];
   vint4 words = { v.x, v.y, v.z, v.w };
 #else
-  int8 a = (int8) (from[at.s0], from[at.s4]), b = (int8) (from[at.s1], from[at.s5]);
-  int8 c = (int8) (from[at.s2], from[at.s6]), d = (int8) (from[at.s3], from[at.s7]);
+  const int *at = (const int *) places;
+  int8 a = (int8) (from[at[0]], from[at[4]]), b = (int8) (from[at[1]], from[at[5]]);
+  int8 c = (int8) (from[at[2]], from[at[6]]), d = (int8) (from[at[3]], from[at[7]]);
   int16 ab = (int16) (a, b), cd = (int16) (c, d);
   int16 xy = (int16) (ab.s08194c5d, cd.s08194c5d), zw = (int16) (ab.s2a3b6e7f, cd.s2a3b6e7f);
   vint4 words = { xy.s018945cd, xy.s23ab67ef, zw.s018945cd, zw.s23ab67ef };
