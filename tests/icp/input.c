@@ -3,6 +3,9 @@
 
 #include "icp/scene.h"
 
+/* Fewer landmarks and iterations than it takes to be exact. */
+#define BRIEFLY "landmarks=2048 representatives=64 max-iterations=12"
+
 /* Two frames of a moving camera. */
 typedef struct {
   TestRgbd frames[2];
@@ -37,7 +40,7 @@ static GstCvclPose *
 clip_track (const Clip *clip, const gchar *method, const gchar *properties)
 {
   g_autoptr (TestTracker) tracker =
-      test_tracker_new (TRUE, "method=%s max-iterations=12 %s", method, properties);
+      test_tracker_new (TRUE, "method=%s " BRIEFLY " %s", method, properties);
 
   return clip_play (clip, tracker);
 }
@@ -126,7 +129,7 @@ test_color_formats (gconstpointer method)
         test_frame_convert (rgb.frames[f].color, format) };
     g_test_message ("%s", gst_video_format_to_string (format));
 
-    g_autoptr (GstCvclPose) pose = clip_track (&clip, method, "alpha=10000");
+    g_autoptr (GstCvclPose) pose = clip_track (&clip, method, "alpha=10000 landmarks=16384");
     test_assert_status (pose, "ok");
     test_assert_pose_near (pose, along, dense ? 1 : 6, dense ? 0.05 : 0.2);
   }
@@ -174,7 +177,7 @@ test_size_changes (gconstpointer method)
 {
   static const gint sizes[][2] = { { 408, 96 }, { 224, 71 }, { 408, 96 }, { 96, 408 } };
   g_autoptr (TestTracker) tracker =
-      test_tracker_new (TRUE, "method=%s max-iterations=12", (const gchar *) method);
+      test_tracker_new (TRUE, "method=%s " BRIEFLY, (const gchar *) method);
 
   for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++) {
     g_auto (Clip) clip = clip_render (sizes[i][0], sizes[i][1]);
@@ -200,8 +203,8 @@ test_random (void)
     gint limit = round % 4 < 2 ? 10 : 130, stride;
     gint width = g_rand_int_range (rand, 1, limit), height = g_rand_int_range (rand, 1, limit);
     g_auto (Clip) clip = clip_render (width, height);
-    g_autoptr (TestTracker) tracker =
-        test_tracker_new (g_rand_boolean (rand), "method=%d max-iterations=4", round % 2);
+    g_autoptr (TestTracker) tracker = test_tracker_new (
+        g_rand_boolean (rand), "method=%d " BRIEFLY " max-iterations=4", round % 2);
     guint8 *pixels = test_frame_pixels (clip.frames[1].depth, &stride);
 
     for (gint i = 0; round % 3 == 0 && i < stride * height; i++)
@@ -241,7 +244,7 @@ test_steady_state (gconstpointer method)
 {
   g_auto (Clip) clip = clip_render (160, 120);
   g_autoptr (TestTracker) tracker =
-      test_tracker_new (TRUE, "method=%s max-iterations=2", (const gchar *) method);
+      test_tracker_new (TRUE, "method=%s " BRIEFLY, (const gchar *) method);
 
   gst_cvcl_pose_unref (clip_play (&clip, tracker));
 

@@ -126,8 +126,8 @@ test_plain_wall (gconstpointer method)
   for (gint variant = 0; variant < 4; variant++) {
     gdouble noise = variant / 2 ? 3 : 0;
     const TestScene wall = { TEST_SHAPE_WALL, 320, 240, 0, noise, noise, 0 };
-    g_autoptr (TestTracker) tracker =
-        test_tracker_new (variant % 2, "method=%s", (const gchar *) method);
+    g_autoptr (TestTracker) tracker = test_tracker_new (variant % 2, "method=%s %s",
+        (const gchar *) method, g_test_thorough () ? "" : "landmarks=2048 representatives=64");
 
     expect (tracker, wall, CVCL_MOTION_NONE, "degenerate");
 
