@@ -14,7 +14,6 @@
 #define Long PASTE (long, WIDTH)
 #define Float PASTE (float, WIDTH)
 #define to_Int PASTE (convert_int, WIDTH)
-#define to_Uint PASTE (convert_uint, WIDTH)
 #define to_Long PASTE (convert_long, WIDTH)
 #define to_Float PASTE (convert_float, WIDTH)
 

@@ -18,23 +18,10 @@
     return result; \
   }
 
-/* The value of lane `lanes`, of own lane ^ lanes, of own lane - lanes and of own lane + lanes. A
- * lane whose source lies outside the warp gets its own value. */
+/* The value of lane `lanes`, of own lane ^ lanes, and of own lane - lanes. A lane whose source lies
+ * outside the warp gets its own value. */
 DEFINE_SHUFFLE (warp_from, "idx", "31")
 DEFINE_SHUFFLE (warp_xor, "bfly", "31")
 DEFINE_SHUFFLE (warp_up, "up", "0")
-DEFINE_SHUFFLE (warp_down, "down", "31")
-
-/* Bit i tells whether lane i gave a true vote. */
-INLINE uint
-warp_ballot (bool vote)
-{
-  uint result;
-
-  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }"
-                   : "=r"(result)
-                   : "r"((uint) vote));
-  return result;
-}
 
 #endif

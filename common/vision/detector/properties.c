@@ -67,12 +67,6 @@ settings_clear (gpointer data)
   gst_structure_free (self->structure);
 }
 
-CvclSettings *
-cvcl_settings_ref (CvclSettings *self)
-{
-  return g_atomic_rc_box_acquire (self);
-}
-
 void
 cvcl_settings_unref (CvclSettings *self)
 {

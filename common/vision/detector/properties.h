@@ -87,6 +87,5 @@ typedef struct {
 /* A new reference to a GstObject's current values. Two calls give the same pointer unless a
  * property changed between them. */
 CvclSettings *cvcl_settings_get (gpointer object, const CvclPropertyTable *table);
-CvclSettings *cvcl_settings_ref (CvclSettings *self);
 void cvcl_settings_unref (CvclSettings *self); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclSettings, cvcl_settings_unref)
