@@ -74,7 +74,7 @@ def from_words(image: NDArray[Any]) -> NDArray[np.uint8]:
     """Sensors of 8, 10 and 12 bits fill only the low bits, and would otherwise read as black."""
     high = int(image.max())
     bits = next(bits for bits in (8, 10, 12, 16) if high < 1 << bits)
-    return np.asarray(image >> (bits - 8), np.uint8)
+    return np.asarray(image // (1 << bits - 8), np.uint8)  # numpy vectorises this, and not a shift
 
 
 def describe(given: ArrayLike) -> tuple[NDArray[np.uint8], str]:
