@@ -2,13 +2,13 @@
 """Draws cvcl's times beside its peers', a panel for each file that `cvcl-bench --tsv` wrote."""
 
 import argparse
-import csv
 import re
 from pathlib import Path
 
 from matplotlib import pyplot, rcParams
 from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter
+from report import Measurements
 
 ROWS = {
     "detect/yunet-1080p": "YuNet",
@@ -37,17 +37,15 @@ Times = dict[tuple[str, str], float]
 
 
 def read(path: Path) -> tuple[str, Times]:
-    """Returns the device, and the last time of each row and program."""
-    device, times = "", {}
-    with path.open(newline="") as file:
-        for its_device, row, what, value, unit in csv.reader(file, delimiter="\t"):
-            device = device or its_device
-            what = re.sub(r" [\d.]+$", "", what)  # a peer's version
-            if row in ROWS and what in COLOURS and unit == "ms":
-                times[row, what] = float(value)
+    """Returns the device, and the time of each row and program."""
+    source, times = Measurements(path), {}
+    for (row, what), value in source.figures.items():
+        what = re.sub(r" [\d.]+$", "", what)  # a peer's version
+        if row in ROWS and what in COLOURS:
+            times[row, what] = value
     if not times:
         raise ValueError(f"it has none of the rows {', '.join(ROWS)}")
-    return device, times
+    return source.device, times
 
 
 def draw(axes: Axes, device: str, times: Times) -> None:
@@ -86,7 +84,7 @@ def main() -> None:
     for axes, path in zip(panels[0], arguments.tsv):
         try:
             draw(axes, *read(path))
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, IndexError) as error:
             parser.error(f"cannot chart {path}: {error}")
     figure.savefig(arguments.output, metadata={"Date": None})
 

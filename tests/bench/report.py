@@ -12,8 +12,10 @@ import csv
 import re
 import sys
 import tomllib
+from collections import defaultdict
 from fnmatch import fnmatchcase
 from pathlib import Path
+from statistics import median
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "docs" / "measurements"
@@ -22,18 +24,18 @@ FIGURE = re.compile(r"\{(\w+)(?: ([^:}]+))?(?:: ([^}]+))?\}")
 
 
 class Measurements:
-    """One device's figures. Of two with the same name, the later counts."""
+    """One device's figures. One that was measured several times counts by its median."""
 
     def __init__(self, path: Path) -> None:
         with path.open(newline="") as file:
             lines = list(csv.reader(file, delimiter="\t"))
         self.device = lines[0][0]
-        # An error has the same name as the time beside it.
-        self.figures = {
-            (row, what): float(value)
-            for _, row, what, value, unit in lines
-            if unit not in ("mm", "degrees")
-        }
+        runs = defaultdict(list)
+        for _, row, what, value, unit in lines:
+            # An error has the same name as the time beside it.
+            if unit not in ("mm", "degrees"):
+                runs[row, what].append(float(value))
+        self.figures = {name: median(values) for name, values in runs.items()}
 
     def get(self, row: str, patterns: str) -> float | None:
         if patterns.isdigit():
@@ -47,7 +49,9 @@ class Measurements:
 
 
 def show(value: float) -> str:
-    return f"{value:,.0f}" if value >= 99.5 else f"{value:#.{3 if value >= 1 else 2}g}"
+    if value >= 99.5 or value.is_integer():
+        return f"{value:,.0f}"
+    return f"{value:#.{3 if value >= 1 else 2}g}"
 
 
 def evaluate(source: Measurements, row: str, formula: str) -> str:

@@ -25,6 +25,18 @@ def shared(name):
     return DATA / name
 
 
+@functools.cache
+def device_name():
+    from cvcl.gst import GstCvcl
+
+    return GstCvcl.Context.new(None).get_device_name()
+
+
+def report(row, what, value, unit):
+    """A line as `cvcl-bench --tsv` writes it."""
+    print(device_name(), row, what, f"{value:.4f}", unit, sep="\t", flush=True)
+
+
 def cvcl(*words, status=0):
     """In this process, which saves loading the kernels for each run."""
     from cvcl import cli
