@@ -20,6 +20,7 @@ from gi.repository import GLib, Gst, GstCvcl, GstVideo  # noqa: E402
 
 Gst.init(None)
 DATA = Path(os.environ["CVCL_DATA"])
+PORTRAIT = os.getenv("CVCL_PORTRAIT", "/usr/lib/python3/dist-packages/skimage/data/astronaut.png")
 CONTEXT = GstCvcl.Context.new(None)
 pytestmark = pytest.mark.skipif(not DATA.exists() and "CI" not in os.environ, reason="no test data")
 
@@ -156,6 +157,16 @@ def test_every_face_in_every_frame(clip, frames, faces):
     found = [json.loads(line)["objects"] for line in lines]
     assert [len(objects) for objects in found] == [faces] * frames
     assert np.shape(found[0][0]["landmarks"]) == (5, 2)
+
+
+def test_a_blurred_face_is_found_once_at_any_threshold():
+    sharp = cv2.imread(PORTRAIT)[:360]
+    sharp = cv2.resize(sharp, None, fx=1.5, fy=1.5, interpolation=cv2.INTER_CUBIC)
+    (face,) = find(detector(), sharp).get_objects()
+    for threshold in 0.6, 0.2:
+        found = find(detector(threshold=threshold), cv2.GaussianBlur(sharp, (0, 0), 12))
+        (box,) = (box for box in found.get_objects() if box.confidence >= 0.6)
+        assert abs(box.x - face.x) < face.width / 4 and abs(box.y - face.y) < face.height / 4
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,12 @@
 
 #define FINE 0
 #define COARSE 1
-/* In pixels of the fine tile. The two tiles overlap in what they find, so that no size is missed.
- */
+#define RESERVE 2
+/* In pixels of the fine tile. A smaller face of the coarse tile is placed less well, and is only a
+ * reserve for where the fine tile finds none, as it may if the face is blurred. */
 #define SMALLEST_COARSE_FACE (0.6 * CVCL_YUNET_LARGEST_FACE)
+/* A reserve must be this sure, and gives way to any other face that is. */
+#define LIKELY 0.6f
 /* A coarse face this sure explains the large pieces that lie mostly inside it. */
 #define SURE 0.7f
 #define MOSTLY 0.7f
@@ -46,8 +49,8 @@ move_point (const CvclSheet *sheet, guint tile, gfloat *point, gdouble centre)
   return isfinite (point[0]) && isfinite (point[1]);
 }
 
-/* Sets `item` to the tile, and `whole` if it is a face that the fine tile shows in pieces. FALSE
- * for a hit that is of no use. */
+/* Sets `item` to the tile or RESERVE, and `whole` if it is a face that the fine tile shows in
+ * pieces. FALSE for a hit that is of no use. */
 static gboolean
 move_hit (const CvclSheet *sheet, NeuralHit *hit, gboolean landmarks, gboolean *whole)
 {
@@ -55,10 +58,10 @@ move_hit (const CvclSheet *sheet, NeuralHit *hit, gboolean landmarks, gboolean *
   guint tile =
       tiles[COARSE].height > 0 && (hit->box[1] + hit->box[3]) / 2 >= (gfloat) tiles[COARSE].y;
   gfloat side = side_of (hit) * (gfloat) tiles[FINE].width / (gfloat) tiles[tile].width;
-  gboolean usable = hit->box[2] > hit->box[0] && hit->box[3] > hit->box[1] &&
-      (tile == FINE || side >= SMALLEST_COARSE_FACE);
+  gboolean usable = hit->box[2] > hit->box[0] && hit->box[3] > hit->box[1];
 
-  hit->item = (gint) tile;
+  hit->item = tile == COARSE && side < SMALLEST_COARSE_FACE ? RESERVE : (gint) tile;
+  usable &= hit->item != RESERVE || hit->score >= LIKELY;
   *whole = tile == COARSE && side > CVCL_YUNET_LARGEST_FACE && hit->score >= SURE;
   usable &= move_point (sheet, tile, hit->box, 0) && move_point (sheet, tile, hit->box + 2, 0);
   for (guint i = 0; landmarks && i < 2 * NEURAL_LANDMARKS; i += 2)
@@ -80,10 +83,24 @@ best_first (gconstpointer first, gconstpointer second)
   return a->score != b->score ? (a->score < b->score ? 1 : -1) : a->cell - b->cell;
 }
 
+static gint
+rank_of (const NeuralHit *hit)
+{
+  return hit->item == RESERVE ? 1 : hit->score >= LIKELY ? 0 : 2;
+}
+
+static gint
+by_precedence (gconstpointer a, gconstpointer b)
+{
+  gint order = rank_of (a) - rank_of (b);
+
+  return order ? order : best_first (a, b);
+}
+
 static gboolean
 is_piece (const NeuralHit *hit, const GArray *wholes)
 {
-  for (guint i = 0; hit->item == FINE && i < wholes->len; i++) {
+  for (guint i = 0; hit->item != COARSE && i < wholes->len; i++) {
     const NeuralHit *whole = &g_array_index (wholes, NeuralHit, i);
 
     if (shared_area (hit, whole) > MOSTLY * area_of (hit) &&
@@ -159,8 +176,9 @@ cvcl_sheet_suppress (CvclSheet *sheet, gdouble overlap, gboolean landmarks)
     hits[usable++] = hits[i];
   }
   g_array_set_size (sheet->hits, usable);
-  g_array_sort (sheet->hits, best_first);
+  g_array_sort (sheet->hits, by_precedence);
   g_array_sort (wholes, best_first);
   keep_best (wholes, sheet->shapes[FINE].area, (gfloat) overlap, wholes);
   keep_best (sheet->hits, sheet->shapes[FINE].area, (gfloat) overlap, wholes);
+  g_array_sort (sheet->hits, best_first);
 }
