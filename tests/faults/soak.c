@@ -122,7 +122,8 @@ test_cycles (gconstpointer subject)
 
 /* What the subject "all" lacks. */
 static const Subject counter = { "counter", SUBJECT_MODEL,
-  "cvcldetect ! cvclharris ! cvclflow ! cvcltrack mode=count ! "
+  "cvcldetect ! cvclharris descriptor=brief ! cvclmatch model=fundamental ! cvclflow ! "
+  "cvcltrack mode=count ! tee name=both ! cvclsnapshot ! fakesink async=false both. ! "
   "cvclevents name=it lines=gate:32,0,32,64 zones=porch:0,0,999,0,0,999 ! cvcloverlay",
   "\"counts\":{", { NULL } };
 
