@@ -5,9 +5,9 @@
  * few rows; as soon as a window's rows are there, its filter makes a line from them, which goes
  * straight into the next stage's dense layer. Only the last stage's lines leave the cache. */
 
-#include "kernels/net/cpu-dense.h"
 #include "kernels/net/cpu-filter.h"
 #include "kernels/net/cpu-gather.h"
+#include "kernels/net/cpu-sparse.h"
 
 typedef struct {
   __global const CpuJob *job;
@@ -51,6 +51,8 @@ input_pixel (const Tile *tile, long y, long x)
 INLINE void
 run_dense (const Stage *stage, Pixels *pixels)
 {
+  if (multiply_if_sparse (pixels, &stage->plan->dense, stage->dense_weights, stage->n_blocks))
+    return;
   list_addresses (
       pixels->inputs + pixels->count, 1, (__global const void *) (size_t) pixels->inputs[0], 0);
   list_addresses (pixels->sums + pixels->count, 1, stage->ring - stage->n_blocks, 0);

@@ -51,6 +51,21 @@ class Graphs(Cases):
                 np.testing.assert_allclose(
                     engine.run(x)[name], expected, rtol=tolerance / 10, atol=tolerance / 100)
 
+    def test_products_of_inputs_that_are_mostly_zero(self):
+        """From pixels with no other value to pixels with no zero."""
+        numbers = np.random.default_rng(0)
+        for depth, channels in (32, 64), (48, 128), (64, 60):
+            x = numbers.standard_normal((1, depth, 9, 31), np.float32)
+            x *= numbers.random(x.shape) < numbers.choice([0, 0.1, 0.5, 1], (9, 31))
+            weights = {"same": np.eye(depth, dtype=np.float32)[..., None, None],
+                       "w": numbers.standard_normal((channels, depth, 1, 1), np.float32) / 8,
+                       "b": numbers.standard_normal(channels, np.float32)}
+            nodes = [make_node("Conv", ["x", "same"], ["copy"]),
+                     make_node("Conv", ["copy", "w", "b"], ["y"])]
+            model = make_model(nodes, weights, ["y"], shape=x.shape)
+            for engine, precision, tolerance in variants():
+                compare(engine, precision, tolerance, model, np.stack([-x, x]), reference(model, x))
+
     def test_the_first_seeds_hold_every_operator(self):
         used = {node.op_type for seed in range(40) for node in Graph(seed).model().graph.node}
         self.assertEqual(sorted(used), OPERATORS)
