@@ -38,6 +38,7 @@ read_pose (CvclReader *in)
   gdouble rmse = cvcl_take_f64 (in);
   gdouble inlier_ratio = cvcl_take_f64 (in);
   guint segment = in->version > 1 ? cvcl_take_u32 (in, G_MAXUINT32) : 0;
+  cvcl_require (in, in->version == 1 || segment > 0, "it holds nothing of its version");
   cvcl_require (in, fabs (hypot (hypot (q[0], q[1]), hypot (q[2], q[3])) - 1) <= 1e-3,
       "the rotation is not a unit quaternion");
   cvcl_require (in, scale > 0 && rmse >= 0 && inlier_ratio >= 0 && inlier_ratio <= 1,

@@ -192,6 +192,21 @@ test_objects_version_2_refused (void)
   }
 }
 
+static void
+test_pose_version_2 (void)
+{
+  g_autoptr (GByteArray) bytes =
+      g_byte_array_append (from_hex (layouts[POSE]), (guint8[4]){ 0 }, 4);
+
+  assert_refused (POSE, bytes, 2, "nothing of its version");
+  bytes->data[bytes->len - 4] = 3;
+
+  g_autoptr (GstCvclPose) pose =
+      cvcl_wire_read (wire_type (POSE), bytes->data, bytes->len, 2, NULL);
+  g_assert_cmpuint (gst_cvcl_pose_get_segment (pose), ==, 3);
+  g_assert_true (wire_check (POSE, bytes->data, bytes->len));
+}
+
 /* Any one of the three additions needs version 2, and nothing else does. */
 static void
 test_oldest_version (void)
@@ -298,6 +313,7 @@ main (int argc, char **argv)
   g_test_add_func ("/wire/refused-labels-are-not-kept", test_refused_labels_are_not_kept);
   g_test_add_func ("/wire/objects-version-2", test_objects_version_2);
   g_test_add_func ("/wire/objects-version-2-refused", test_objects_version_2_refused);
+  g_test_add_func ("/wire/pose-version-2", test_pose_version_2);
   g_test_add_func ("/wire/oldest-version", test_oldest_version);
   g_test_add_func ("/wire/random-damage", test_random_damage);
 #if GST_CHECK_VERSION(1, 24, 0)
