@@ -53,7 +53,7 @@ endforeach
 foreach name, script : python_tests
   test(name, find_program('/usr/bin/python3'),
     args: ['-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', script],
-    env: test_env, suite: 'python', depends: [cvcl_plugin, cvcl_gir], timeout: 600)
+    env: test_env, suite: 'python', depends: [cvcl_plugin, cvcl_gir, net_run], timeout: 600)
 endforeach
 
 subdir('bench')
