@@ -192,9 +192,10 @@ race (Stage *stage, guint rounds)
       gst_element_set_state (stage->pipeline, GST_STATE_READY);
   }
   g_atomic_int_set (&stage->finished, TRUE);
+  /* While paused, the sink holds the stream lock, for which an allocation query waits. */
+  gst_element_set_state (stage->pipeline, GST_STATE_NULL);
   g_thread_join (asker);
   g_thread_join (setter);
-  gst_element_set_state (stage->pipeline, GST_STATE_NULL);
 }
 
 static void
