@@ -12,8 +12,16 @@
 #define GROUP (CVCL_GPU ? CVCL_ICP_GPU_GROUP : 1)
 
 #define STATE_WORDS ((int) (sizeof (CvclIcpState) / sizeof (int)))
-/* Items that share one sum. */
-#define SHARES (CVCL_GPU ? GROUP / CVCL_ICP_SUMS : 1)
+
+/* A method may use only the first SUMS sums, and keep them in the first item of every TEAM. */
+#ifndef SUMS
+#define SUMS CVCL_ICP_SUMS
+#define TEAM 1
+#endif
+#define PAIRS (GROUP / TEAM / 2)
+/* Items that share one sum, and the loads that each has under way. */
+#define SHARES (CVCL_GPU ? GROUP / SUMS : 1)
+#define LOADS (CVCL_GPU ? 29 : 1)
 
 /* A method may ask for the totals weighted by each group's place, and by its square, as well. */
 #ifndef MOMENTS
@@ -22,10 +30,10 @@
 
 typedef struct {
   CvclIcpState state;
-  float shares[MOMENTS][SHARES][CVCL_ICP_SUMS];
-  float moments[MOMENTS][CVCL_ICP_SUMS];
+  float shares[MOMENTS][SHARES][SUMS];
+  float moments[MOMENTS][SUMS];
 #if CVCL_GPU
-  float pairs[CVCL_ICP_SUMS][GROUP / 2 + 1];
+  float pairs[SUMS][PAIRS + 1];
 #endif
 } Shared;
 
@@ -56,25 +64,33 @@ iteration_resume (__local Shared *shared, __global const CvclIcpWork *work, int 
 
   for (int i = item; i < STATE_WORDS; i += GROUP)
     ((__local int *) &shared->state)[i] = turn ? saved[i] : 0;
-  for (int i = item; i < SHARES * CVCL_ICP_SUMS; i += GROUP) {
-    int share = i / CVCL_ICP_SUMS, sum = i % CVCL_ICP_SUMS;
+  for (int i = item; i < SHARES * SUMS; i += GROUP) {
+    int share = i / SUMS, sum = i % SUMS;
     float totals[3] = { 0, 0, 0 };
 
-#pragma unroll 13
-    for (int group = share; group < groups; group += SHARES) {
-      float value = partial[group * CVCL_ICP_SUMS + sum], place = place_of_group (group);
+    /* Whole rounds, so that no load waits for the one before it. */
+    for (int first = share; first < groups; first += LOADS * SHARES) {
+      float values[LOADS];
 
-      totals[0] += value;
-      totals[1] += value * place;
-      totals[2] += value * place * place;
+#pragma unroll
+      for (int k = 0; k < LOADS; k++)
+        values[k] = first + k * SHARES < groups ? partial[(first + k * SHARES) * SUMS + sum] : 0;
+#pragma unroll
+      for (int k = 0; k < LOADS; k++) {
+        float place = place_of_group (first + k * SHARES);
+
+        totals[0] += values[k];
+        totals[1] += values[k] * place;
+        totals[2] += values[k] * place * place;
+      }
     }
 #pragma unroll
     for (int moment = 0; moment < MOMENTS; moment++)
       shared->shares[moment][share][sum] = totals[moment];
   }
   barrier (CLK_LOCAL_MEM_FENCE);
-  for (int i = item; i < MOMENTS * CVCL_ICP_SUMS && !shared->state.done; i += GROUP) {
-    int moment = i / CVCL_ICP_SUMS, sum = i % CVCL_ICP_SUMS;
+  for (int i = item; i < MOMENTS * SUMS && !shared->state.done; i += GROUP) {
+    int moment = i / SUMS, sum = i % SUMS;
 
     shared->moments[moment][sum] = add_shares (shared, moment, sum);
     if (moment == 0)
@@ -88,39 +104,39 @@ INLINE void
 iteration_suspend (__local Shared *shared, __global CvclIcpWork *work, int turn, const float *sums)
 {
   __global int *saved = (__global int *) &work->state[~turn & 1];
-  __global float *partial = work->partial_sums[~turn & 1] + get_group_id (0) * CVCL_ICP_SUMS;
+  __global float *partial = work->partial_sums[~turn & 1] + get_group_id (0) * SUMS;
   int item = get_local_id (0);
 
   for (int i = item; i < STATE_WORDS && get_group_id (0) == 0; i += GROUP)
     saved[i] = ((__local const int *) &shared->state)[i];
 
 #if CVCL_GPU
-  if (item >= GROUP / 2) {
+  if (item >= GROUP / 2 && item % TEAM == 0) {
 #pragma unroll
-    for (int i = 0; i < CVCL_ICP_SUMS; i++)
-      shared->pairs[i][item - GROUP / 2] = sums[i];
+    for (int i = 0; i < SUMS; i++)
+      shared->pairs[i][item / TEAM - PAIRS] = sums[i];
   }
   barrier (CLK_LOCAL_MEM_FENCE);
-  if (item < GROUP / 2) {
+  if (item < GROUP / 2 && item % TEAM == 0) {
 #pragma unroll
-    for (int i = 0; i < CVCL_ICP_SUMS; i++)
-      shared->pairs[i][item] += sums[i];
+    for (int i = 0; i < SUMS; i++)
+      shared->pairs[i][item / TEAM] += sums[i];
   }
   barrier (CLK_LOCAL_MEM_FENCE);
-  if (item < SHARES * CVCL_ICP_SUMS) {
-    int share = item / CVCL_ICP_SUMS, sum = item % CVCL_ICP_SUMS;
+  if (item < SHARES * SUMS) {
+    int share = item / SUMS, sum = item % SUMS;
     float total = 0;
 
 #pragma unroll 8
-    for (int i = share; i < GROUP / 2; i += SHARES)
+    for (int i = share; i < PAIRS; i += SHARES)
       total += shared->pairs[sum][i];
     shared->shares[0][share][sum] = total;
   }
   barrier (CLK_LOCAL_MEM_FENCE);
-  if (item < CVCL_ICP_SUMS)
+  if (item < SUMS)
     partial[item] = add_shares (shared, 0, item);
 #else
-  for (int i = 0; i < CVCL_ICP_SUMS; i++)
+  for (int i = 0; i < SUMS; i++)
     partial[i] = sums[i];
 #endif
 }

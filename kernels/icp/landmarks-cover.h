@@ -2,9 +2,10 @@
  *
  * On a GPU, TEAM items share each search. On a CPU a group has one item. */
 
+#define TEAM (CVCL_GPU ? CVCL_LANDMARK_TEAM : 1)
+#define SUMS (TO_PLANES ? CVCL_LANDMARK_PLANE_SUMS : CVCL_LANDMARK_POINT_SUMS)
 #include "kernels/icp/iteration.h"
 
-#define TEAM (CVCL_GPU ? CVCL_LANDMARK_TEAM : 1)
 /* A group takes a run of landmarks. All its items make as many rounds, so `i` may pass the end. */
 #define FOR_EACH_LANDMARK(i, count) \
   for (int teams = get_global_size (0) / TEAM, rounds = (count + teams - 1) / teams, \
@@ -16,11 +17,13 @@
 
 #if CVCL_GPU
 #define RUN 4
+#define RUNS 2 /* whose loads are under way together */
 typedef float4 Floats;
 typedef int4 Ints;
 #define RUN_INDEX ((int4) (0, 1, 2, 3))
 #else
 #define RUN 8
+#define RUNS 1
 typedef float8 Floats;
 typedef int8 Ints;
 #define RUN_INDEX ((int8) (0, 1, 2, 3, 4, 5, 6, 7))
@@ -53,21 +56,23 @@ search_share (__global const float *axes, int stride, int begin, int end, Key ke
   Floats best = FAR * FAR;
   Ints best_index = 0;
 
-  for (int at = (begin & -RUN) + get_local_id (0) % TEAM * RUN; at < end; at += TEAM * RUN) {
-    Ints index = at + RUN_INDEX;
-    Floats distance = 0;
+  for (int at = (begin & -RUN) + get_local_id (0) % TEAM * RUN; at < end;)
+#pragma unroll
+    for (int run = 0; run < RUNS; run++, at += TEAM * RUN) {
+      Ints index = at + RUN_INDEX;
+      Floats distance = 0;
 
 #pragma unroll
-    for (int axis = 0; axis < 6; axis++) {
-      Floats difference = *(__global const Floats *) (axes + axis * stride + at) - key.axis[axis];
+      for (int axis = 0; axis < 6; axis++) {
+        Floats difference = *(__global const Floats *) (axes + axis * stride + at) - key.axis[axis];
 
-      distance += difference * difference;
+        distance += difference * difference;
+      }
+
+      Ints nearer = (distance < best) & (index >= begin) & (index < end);
+      best = nearer ? distance : best;
+      best_index = nearer ? index : best_index;
     }
-
-    Ints nearer = (distance < best) & (index >= begin) & (index < end);
-    best = nearer ? distance : best;
-    best_index = nearer ? index : best_index;
-  }
 
 #if CVCL_GPU
   ulong4 four = upsample (as_uint4 (best), as_uint4 (best_index));

@@ -141,8 +141,8 @@ landmarks_advance (__local CvclIcpState *state, const CvclLandmarkJob *job)
   float4 turn;
 
   if (sums[CVCL_LANDMARK_OVERLAP] < 3 || !(variance > 1e-6f * f2) ||
-      !(job->to_planes ? solve_planes (state, size, &turn, &shift)
-                       : solve_points (state, job, f, variance, &turn, &shift, &scale))) {
+      !(TO_PLANES ? solve_planes (state, size, &turn, &shift)
+                  : solve_points (state, job, f, variance, &turn, &shift, &scale))) {
     state_fail (state);
     return;
   }

@@ -1,5 +1,7 @@
 /* Photogeometric ICP; see common/vision/icp/landmarks.c. A landmark is a CvclLandmark, read here as
- * a float8. */
+ * a float8.
+ *
+ *   TO_PLANES  1 to measure point to plane, 0 point to point */
 
 #include "kernels/frame/color.h"
 #include "kernels/icp/landmarks-cover.h"
@@ -74,7 +76,7 @@ add_pair (float *sums, float3 moved, float3 color, Found match,
 
   if (gap2 > job->max_distance * job->max_distance)
     return;
-  if (job->to_planes) {
+  if (TO_PLANES) {
     weight = add_plane_pair (sums, m, f, vload4 (0, cover->normals[FOUND_INDEX (match)]),
         state->plane_variance, job->weighted);
   } else {
@@ -116,7 +118,7 @@ GROUP_SIZE (GROUP, 1) void landmarks_iterate (__global CvclIcpWork *work, int tu
 
   Affine motion = motion_to_affine (&shared.state.motion);
 #pragma unroll
-  for (int i = 0; i < CVCL_ICP_SUMS; i++)
+  for (int i = 0; i < SUMS; i++)
     sums[i] = 0;
   FOR_EACH_LANDMARK (i, job.grid.count)
   {

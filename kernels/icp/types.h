@@ -150,18 +150,6 @@ cvcl_landmark_row (CvclLandmarkGrid grid, CvclIcpCamera camera, int j)
 
 /* m is a moving landmark and f its match, both relative to the pivot. */
 enum {
-  /* Weighted, point to point. */
-  CVCL_LANDMARK_M = 0, /* 3 */
-  CVCL_LANDMARK_MF = 3, /* 9, row by row */
-  CVCL_LANDMARK_M2 = 12,
-  /* In their place, point to plane. */
-  CVCL_LANDMARK_EQUATIONS = 0, /* 27, as for the dense method */
-  /* Weighted. */
-  CVCL_LANDMARK_WEIGHT = 27,
-  CVCL_LANDMARK_F, /* 3 */
-  CVCL_LANDMARK_F2 = CVCL_LANDMARK_F + 3,
-  CVCL_LANDMARK_RESIDUAL2, /* from the plane */
-  CVCL_LANDMARK_THICKNESS2, /* of the surface there */
   /* Plain. */
   CVCL_LANDMARK_POINTS,
   CVCL_LANDMARK_OVERLAP, /* the pairs that are not rejected */
@@ -169,6 +157,20 @@ enum {
   CVCL_LANDMARK_DISTANCE2, /* over the inliers */
   CVCL_LANDMARK_COLOR2,
   CVCL_LANDMARK_COLOR, /* 3, of the moving landmarks in the overlap */
+  /* Weighted. */
+  CVCL_LANDMARK_WEIGHT = CVCL_LANDMARK_COLOR + 3,
+  CVCL_LANDMARK_F, /* 3 */
+  CVCL_LANDMARK_F2 = CVCL_LANDMARK_F + 3,
+  /* Weighted, point to point. */
+  CVCL_LANDMARK_M, /* 3 */
+  CVCL_LANDMARK_MF = CVCL_LANDMARK_M + 3, /* 9, row by row */
+  CVCL_LANDMARK_M2 = CVCL_LANDMARK_MF + 9,
+  CVCL_LANDMARK_POINT_SUMS,
+  /* In their place, point to plane. */
+  CVCL_LANDMARK_RESIDUAL2 = CVCL_LANDMARK_M, /* from the plane */
+  CVCL_LANDMARK_THICKNESS2, /* of the surface there */
+  CVCL_LANDMARK_EQUATIONS, /* 27, as for the dense method */
+  CVCL_LANDMARK_PLANE_SUMS = CVCL_LANDMARK_EQUATIONS + 27,
 };
 
 typedef struct {
@@ -197,7 +199,7 @@ typedef struct {
   /* Of frames: the least and greatest x / z and y / z that the fixed landmarks cover. */
   float window[4];
   int has_window;
-  int max_iterations, weighted, use_svd, estimate_scale, to_planes;
+  int max_iterations, weighted, use_svd, estimate_scale;
 } CvclLandmarkJob;
 
 #endif

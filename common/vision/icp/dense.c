@@ -147,7 +147,7 @@ dense_load (
 {
   Dense *self = data;
   CvclBatch *batch = self->runner.batch;
-  CvclProgram *program = cvcl_icp_runner_get_program (&self->runner, cvcl_source_icp_dense);
+  CvclProgram *program = cvcl_icp_runner_get_program (&self->runner, cvcl_source_icp_dense, NULL);
   const CvclIcpLens *lens = &input->lens;
   gboolean distorts =
       lens->k1 != 0 || lens->k2 != 0 || lens->p1 != 0 || lens->p2 != 0 || lens->k3 != 0;

@@ -39,6 +39,7 @@ extern const char cvcl_source_icp_landmarks[];
 typedef struct {
   CvclIcpRunner runner;
   CvclMem *slots, *cover;
+  gboolean to_planes; /* fixed before the first launch */
 } Landmarks;
 
 static gpointer
@@ -64,7 +65,8 @@ landmarks_free (gpointer data)
 static CvclProgram *
 get_program (Landmarks *self)
 {
-  return cvcl_icp_runner_get_program (&self->runner, cvcl_source_icp_landmarks);
+  return cvcl_icp_runner_get_program (&self->runner, cvcl_source_icp_landmarks,
+      self->to_planes ? "-DTO_PLANES=1" : "-DTO_PLANES=0");
 }
 
 static CvclLandmarkGrid
@@ -143,7 +145,7 @@ build_cover (Landmarks *self, guint slot, const CvclLandmarkJob *job)
       CVCL_GRID_1D (count_groups (self, count) * group, group), args);
   cvcl_batch_run_args (
       batch, program, "landmarks_sort", CVCL_GRID_1D (gpu ? cells * group : 1, group), args);
-  if (job->to_planes)
+  if (self->to_planes)
     cvcl_batch_run_args (
         batch, program, "landmarks_fit_planes", CVCL_GRID_1D (count, 64), args + 2);
 }
@@ -173,7 +175,7 @@ is_degenerate (const float *sums, gboolean use_color)
 }
 
 static CvclIcpResult
-judge (const CvclIcpState *state, const CvclLandmarkJob *job)
+judge (const CvclIcpState *state, const CvclLandmarkJob *job, gboolean to_planes)
 {
   CvclIcpResult result = cvcl_icp_result_from_state (state);
   const float *sums = state->sums;
@@ -192,15 +194,14 @@ judge (const CvclIcpState *state, const CvclLandmarkJob *job)
   if (result.inlier_ratio < MIN_INLIERS || result.agreement < MIN_AGREEMENT)
     return result;
   /* Surfaces that merely cross each other also leave many points close together. */
-  if (job->to_planes && state->plane_variance > pow (job->plane_tolerance, 2) &&
+  if (to_planes && state->plane_variance > pow (job->plane_tolerance, 2) &&
       sums[CVCL_LANDMARK_RESIDUAL2] > MAX_THICKENING * sums[CVCL_LANDMARK_THICKNESS2])
     return result;
 
   /* Point to point always creeps, so a lower limit of iterations asks for an answer as it stands.
    */
   gboolean unsettled = state->last_step >= SETTLED && job->max_iterations >= OWN_ITERATIONS;
-  gboolean degenerate =
-      job->to_planes ? state->degenerate : is_degenerate (sums, job->color_scale > 0);
+  gboolean degenerate = to_planes ? state->degenerate : is_degenerate (sums, job->color_scale > 0);
   result.status =
       degenerate || unsettled ? GST_CVCL_POSE_STATUS_DEGENERATE : GST_CVCL_POSE_STATUS_OK;
   return result;
@@ -232,7 +233,7 @@ run_job (Landmarks *self, const CvclLandmarkJob *job, guint slot, CvclMem *movin
       (const CvclArg[]){ CVCL_VALUE (*job), CVCL_MEM (moving), CVCL_MEM (self->cover), { 0 } },
       job->max_iterations, error);
   if (state)
-    *result = judge (state, job);
+    *result = judge (state, job, self->to_planes);
   return state != NULL;
 }
 
@@ -274,7 +275,7 @@ cvcl_landmarks_align_clouds (CvclBatch *batch, const CvclClouds *clouds, const C
   job.inlier_distance = (float) MIN (clouds->inlier_distance, pass->max_distance);
   job.max_distance = (float) pass->max_distance;
   job.plane_tolerance = (float) (PLANE_TOLERANCE * clouds->inlier_distance);
-  job.to_planes = pass->to_planes;
+  self->to_planes = pass->to_planes;
   landmarks_reserve (self, &moving, 1);
   cvcl_batch_reserve (batch, &moving.blocks[0], CVCL_MEM_DEVICE, size);
   cvcl_batch_write (batch, self->slots, 0, size, clouds->fixed);

@@ -41,10 +41,10 @@ cvcl_icp_runner_clear (CvclIcpRunner *self)
 }
 
 CvclProgram *
-cvcl_icp_runner_get_program (CvclIcpRunner *self, const gchar *source)
+cvcl_icp_runner_get_program (CvclIcpRunner *self, const gchar *source, const gchar *options)
 {
   if (!self->program && cvcl_batch_ok (self->batch))
-    self->program = cvcl_program_new (self->batch->context, source, NULL, &self->batch->error);
+    self->program = cvcl_program_new (self->batch->context, source, options, &self->batch->error);
   return self->program;
 }
 

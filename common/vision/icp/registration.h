@@ -84,7 +84,8 @@ typedef struct {
 void cvcl_icp_runner_clear (CvclIcpRunner *self);
 
 /* The program, built on first use; errors go to the batch. */
-CvclProgram *cvcl_icp_runner_get_program (CvclIcpRunner *self, const gchar *source);
+CvclProgram *cvcl_icp_runner_get_program (
+    CvclIcpRunner *self, const gchar *source, const gchar *options);
 
 /* Launches `kernel (work, turn, args...)` until its state is done, which takes at most
  * `max_iterations` + 1 launches, and flushes the batch. `args` holds at most 6 and ends in zeros.
