@@ -131,11 +131,9 @@ release_kernel (gpointer kernel)
   clReleaseKernel (kernel);
 }
 
-CvclProgram *
-cvcl_program_new (
-    GstCvclContext *context, const gchar *source, const gchar *options, GError **error)
+static CvclProgram *
+program_new (GstCvclContext *context, const gchar *source, const gchar *all_options, GError **error)
 {
-  g_autofree gchar *all_options = complete_options (context, options);
   cl_program handle =
       cvcl_check_process (error) ? obtain (context, source, all_options, error) : NULL;
 
@@ -146,6 +144,15 @@ cvcl_program_new (
   self->handle = handle;
   self->kernels = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, release_kernel);
   return self;
+}
+
+CvclProgram *
+cvcl_program_new (
+    GstCvclContext *context, const gchar *source, const gchar *options, GError **error)
+{
+  g_autofree gchar *all_options = complete_options (context, options);
+
+  return program_new (context, source, all_options, error);
 }
 
 void
@@ -182,6 +189,7 @@ cvcl_program_cache_clear (GstCvclContext *context)
 typedef struct {
   GstCvclContext *context;
   gchar *source, *options, *key;
+  CvclProgram **program; /* NULL unless ordered */
   GThread *thread;
   gint built; /* atomic */
 } Job;
@@ -270,9 +278,17 @@ cvcl_prebuild_new (GstCvclContext *context)
 void
 cvcl_prebuild_add (CvclPrebuild *self, const gchar *source, const gchar *options)
 {
+  cvcl_prebuild_order (self, NULL, source, options);
+}
+
+void
+cvcl_prebuild_order (
+    CvclPrebuild *self, CvclProgram **program, const gchar *source, const gchar *options)
+{
   Job *job = g_new0 (Job, 1);
 
   job->context = self->context;
+  job->program = program;
   job->source = g_strdup (source);
   job->options = complete_options (self->context, options);
   job->key = make_key (source, job->options);
@@ -294,6 +310,28 @@ cvcl_prebuild_start (CvclPrebuild *self)
       job->thread = g_thread_new ("cvcl-compile", job_run, job);
     }
   }
+}
+
+/* NVIDIA's driver gains by it; Oclgrind's crashes. */
+void
+cvcl_prebuild_hurry (CvclPrebuild *self)
+{
+  if (self->context->device.ptx && !cvcl_prebuild_is_done (self))
+    cvcl_prebuild_start (self);
+}
+
+gboolean
+cvcl_prebuild_deliver (CvclPrebuild *self, GError **error)
+{
+  cvcl_prebuild_hurry (self);
+  for (guint i = 0; i < self->jobs->len; i++) {
+    Job *job = self->jobs->pdata[i];
+
+    if (job->program &&
+        !(*job->program = program_new (self->context, job->source, job->options, error)))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 gboolean

@@ -24,9 +24,17 @@ typedef struct CvclPrebuild CvclPrebuild;
 
 CvclPrebuild *cvcl_prebuild_new (GstCvclContext *context);
 void cvcl_prebuild_add (CvclPrebuild *self, const gchar *source, const gchar *options);
+/* Also has cvcl_prebuild_deliver() set *program. */
+void cvcl_prebuild_order (
+    CvclPrebuild *self, CvclProgram **program, const gchar *source, const gchar *options);
 /* Further calls do nothing. */
 void cvcl_prebuild_start (CvclPrebuild *self);
+/* Starts only where the driver can compile several programs at once. */
+void cvcl_prebuild_hurry (CvclPrebuild *self);
+/* Hurries, and makes the programs that were ordered. Stops at the first that fails. */
+gboolean cvcl_prebuild_deliver (CvclPrebuild *self, GError **error);
 /* Also without a start, if the context has them all. */
 gboolean cvcl_prebuild_is_done (CvclPrebuild *self);
 /* A compiler cannot be interrupted, so this waits for it; so does the end of the process. */
 void cvcl_prebuild_free (CvclPrebuild *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclPrebuild, cvcl_prebuild_free)

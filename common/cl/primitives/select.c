@@ -32,6 +32,12 @@ cvcl_selector_free (CvclSelector *self)
   g_free (self);
 }
 
+void
+cvcl_selector_prebuild (CvclPrebuild *programs)
+{
+  cvcl_prebuild_add (programs, cvcl_source_primitives_select, NULL);
+}
+
 /* Callers may vary a usual capacity from frame to frame, without causing allocations. */
 static void
 reserve_spare (CvclSelector *self, guint capacity)

@@ -27,6 +27,9 @@ CvclSelector *cvcl_selector_new (CvclBatch *batch);
 void cvcl_selector_free (CvclSelector *self); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclSelector, cvcl_selector_free)
 
+/* Adds the program that every selector needs. */
+void cvcl_selector_prebuild (CvclPrebuild *programs);
+
 /* Queues the steps that write the min (count, capacity, limit) largest keys to the start of
  * `sorted`, the largest first. `sorted` is another block than the keys'.
  * The selector may keep one more block as large as the keys'. */
