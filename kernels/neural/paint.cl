@@ -9,6 +9,15 @@
 #define PLANES \
   __global const uchar *first, __global const uchar *second, __global const uchar *third
 
+/* A launch may also paint further frames, each in one block, that are like the first in all else.
+ * OpenCL 1.2 has no arrays of blocks. */
+#define FIVE(DO, a, b, c, d, e) DO (a) DO (b) DO (c) DO (d) DO (e)
+#define FURTHER(DO) FIVE (DO, 1, 2, 3, 4, 5) FIVE (DO, 6, 7, 8, 9, 10) FIVE (DO, 11, 12, 13, 14, 15)
+#define DECLARE_FRAME(n) , __global const uchar *frame##n
+#define CHOOSE_FRAME(n) \
+  if (frame == n) \
+    first = second = third = frame##n;
+
 /* Where sample i of a coarse pixel lies from its centre, as a share of the pixel. */
 #define SPREAD(i) ((((i) % NEURAL_SPREAD) + 0.5f) / NEURAL_SPREAD - 0.5f)
 
@@ -75,19 +84,21 @@ paint_run (
   return (uint4) (pixels[0], pixels[1], pixels[2], pixels[3]);
 }
 
-/* Grid: one item per NEURAL_GPU_RUN pixels of the canvas. */
+/* Grid: one item per NEURAL_GPU_RUN pixels of the canvases, one below the other. */
 __kernel void
 neural_paint (PLANES, CvclColorLayout layout, NeuralCanvas canvas, __global uint4 *restrict pixels,
-    int item, __global NeuralTally *tally)
+    int item, __global NeuralTally *tally FURTHER (DECLARE_FRAME))
 {
-  int x = get_global_id (0) * NEURAL_GPU_RUN, y = get_global_id (1);
+  int x = get_global_id (0) * NEURAL_GPU_RUN, frame = get_global_id (1) / (uint) canvas.height;
+  int y = get_global_id (1) - frame * canvas.height;
   uint background = canvas.background * 0x10101;
 
-  if (x >= canvas.width || y >= canvas.height)
+  if (x >= canvas.width)
     return;
+  FURTHER (CHOOSE_FRAME)
   if (x == 0 && y == 0)
     tally->count = 0;
-  pixels[(((size_t) item * canvas.height + y) * canvas.width + x) / NEURAL_GPU_RUN] =
+  pixels[(((size_t) (item + frame) * canvas.height + y) * canvas.width + x) / NEURAL_GPU_RUN] =
       y < canvas.tiles[1].y
       ? paint_run (first, second, third, &layout, &canvas.tiles[0], background, x, y)
       : paint_run (first, second, third, &layout, &canvas.tiles[1], background, x, y);
@@ -224,21 +235,20 @@ to_pixels (const CvclColorLayout *layout, float16 a, float16 b, float16 c)
   return pixels;
 }
 
-/* Grid: one item per row of the canvas. */
+/* Grid: one item per row of the canvases, one below the other. */
 __kernel void
 neural_paint (PLANES, CvclColorLayout layout, NeuralCanvas canvas, __global uint *restrict pixels,
-    int item, __global NeuralTally *tally)
+    int item, __global NeuralTally *tally FURTHER (DECLARE_FRAME))
 {
-  int y = get_global_id (1);
+  int frame = get_global_id (1) / canvas.height, y = get_global_id (1) % canvas.height;
   uint background = canvas.background * 0x10101;
 
-  if (y >= canvas.height)
-    return;
+  FURTHER (CHOOSE_FRAME)
   if (y == 0)
     tally->count = 0;
 
   NeuralTile tile = canvas.tiles[y >= canvas.tiles[1].y];
-  __global uint *out = pixels + ((size_t) item * canvas.height + y) * canvas.width;
+  __global uint *out = pixels + ((size_t) (item + frame) * canvas.height + y) * canvas.width;
   __global const uchar *planes[3] = { first, second, third };
 
   y -= tile.y;

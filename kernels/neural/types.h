@@ -8,6 +8,7 @@
 #define NEURAL_LEVELS 3 /* of cells, with strides 8, 16 and 32 */
 #define NEURAL_GRAIN 32 /* divides a canvas's sides */
 #define NEURAL_GPU_RUN 4 /* pixels that an item paints */
+#define NEURAL_PAINTED 16 /* frames in one launch, at most */
 #define NEURAL_SPREAD 4 /* samples each way for a pixel of a coarse tile */
 
 typedef enum {

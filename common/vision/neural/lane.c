@@ -1,5 +1,7 @@
 #include "vision/neural/lane.h"
 
+#include <string.h>
+
 extern const char cvcl_source_neural_paint[], cvcl_source_neural_decode[];
 
 #define FIRST_ROOM 4096
@@ -8,6 +10,7 @@ extern const char cvcl_source_neural_paint[], cvcl_source_neural_decode[];
 #define GPU_SCRATCH (1024 << 20)
 #define CPU_SCRATCH (8 << 20)
 #define MAX_DECODE_ARGS 20
+#define PAINT_ARGS 8 /* before the further frames */
 
 struct CvclLane {
   CvclBatch *batch;
@@ -49,21 +52,16 @@ cvcl_lane_new (GstCvclContext *context, const gchar *path, CvclLayoutKind layout
   if (!self->batch)
     return NULL;
 
-  /* The network's own program takes longer than these two. NVIDIA's driver compiles several at
-   * once; Oclgrind's crashes. */
-  CvclPrebuild *ends = cvcl_prebuild_new (context);
-  cvcl_prebuild_add (ends, cvcl_source_neural_paint, NULL);
-  cvcl_prebuild_add (ends, cvcl_source_neural_decode, NULL);
-  if (context->device.ptx && !cvcl_prebuild_is_done (ends))
-    cvcl_prebuild_start (ends);
+  /* These two are compiled while the network's own program is. */
+  g_autoptr (CvclPrebuild) ends = cvcl_prebuild_new (context);
+  cvcl_prebuild_order (ends, &self->paint, cvcl_source_neural_paint, NULL);
+  cvcl_prebuild_order (ends, &self->decode, cvcl_source_neural_decode, NULL);
+  cvcl_prebuild_hurry (ends);
   self->net =
       cvcl_layout_open (&self->layout, self->batch, self->model, path, layout, precision, error);
-  cvcl_prebuild_free (ends);
-  self->paint =
-      self->net ? cvcl_program_new (context, cvcl_source_neural_paint, NULL, error) : NULL;
-  self->decode =
-      self->paint ? cvcl_program_new (context, cvcl_source_neural_decode, NULL, error) : NULL;
-  return self->decode && cvcl_batch_flush (self->batch, error) ? g_steal_pointer (&self) : NULL;
+  return self->net && cvcl_prebuild_deliver (ends, error) && cvcl_batch_flush (self->batch, error)
+      ? g_steal_pointer (&self)
+      : NULL;
 }
 
 const CvclModelLayout *
@@ -119,6 +117,40 @@ decode (CvclLane *self, CvclSheet **sheets, guint n_sheets)
   cvcl_batch_download (self->batch, self->results, results_size (self->fetched));
 }
 
+static gboolean
+can_share_launch (const CvclSheet *first, const CvclSheet *other)
+{
+  CvclMem *const *planes = other->color.mems;
+
+  return planes[0] == planes[1] && planes[0] == planes[2] &&
+      memcmp (&first->canvas, &other->canvas, sizeof first->canvas) == 0 &&
+      memcmp (&first->color.layout, &other->color.layout, sizeof first->color.layout) == 0;
+}
+
+/* Paints the first sheets that one launch can take, from `item` on, and returns their number. */
+static guint
+paint (CvclLane *self, CvclSheet **sheets, guint n_sheets, guint item)
+{
+  const CvclSheet *first = sheets[0];
+  CvclArg args[PAINT_ARGS + NEURAL_PAINTED] = { CVCL_COLOR_ARGS (first->color),
+    CVCL_VALUE (first->canvas), CVCL_MEM (self->pixels), CVCL_INT (item),
+    CVCL_MEM (self->results) };
+  guint count = 1;
+
+  while (count < MIN (n_sheets, NEURAL_PAINTED) && can_share_launch (first, sheets[count]))
+    count++;
+  for (guint i = 1; i < NEURAL_PAINTED; i++)
+    args[PAINT_ARGS + i - 1] = CVCL_MEM (i < count ? sheets[i]->color.mems[0] : NULL);
+
+  gsize rows = (gsize) count * first->canvas.height;
+  cvcl_batch_run_args (self->batch, self->paint, "neural_paint",
+      self->batch->device->gpu_shapes
+          ? CVCL_GRID_2D (first->canvas.width / NEURAL_GPU_RUN, rows, 32, 4)
+          : CVCL_GRID_2D (1, rows, 1, 1),
+      args);
+  return count;
+}
+
 static guint
 start (CvclLane *self, CvclSheet **sheets, guint n_sheets)
 {
@@ -137,11 +169,8 @@ start (CvclLane *self, CvclSheet **sheets, guint n_sheets)
   cvcl_batch_reserve (
       batch, &self->pixels, CVCL_MEM_DEVICE, canvas_size << (g_bit_storage (2 * n_sheets - 1) - 1));
   cvcl_batch_reserve (batch, &self->results, CVCL_MEM_MIRRORED, results_size (self->room));
-  for (guint i = 0; i < n_sheets; i++)
-    cvcl_batch_run (batch, self->paint, "neural_paint",
-        gpu ? CVCL_GRID_2D (width / NEURAL_GPU_RUN, height, 32, 4) : CVCL_GRID_2D (1, height, 1, 1),
-        CVCL_COLOR_ARGS (sheets[i]->color), CVCL_VALUE (sheets[i]->canvas), CVCL_MEM (self->pixels),
-        CVCL_INT (i), CVCL_MEM (self->results));
+  for (guint i = 0; i < n_sheets;)
+    i += paint (self, sheets + i, n_sheets - i, i);
   if (cvcl_batch_ok (batch))
     cvcl_net_run (self->net, self->pixels, n_sheets);
   decode (self, sheets, n_sheets);
