@@ -130,8 +130,8 @@ blur_row (float *line, const SiftBlur *blur, Tile tile, __global float *out, __g
 }
 
 /* Grid: an item for each COLUMNS x SIFT_CPU_ROWS pixels. */
-__kernel GROUP_SIZE (1, 1) void sift_blur (
-    __global const float *restrict input, __global float *restrict pyramid, SiftBlur blur)
+__kernel GROUP_SIZE (1, 1) void sift_blur (__global const float *restrict input,
+    __global float *restrict pyramid, SiftBlur blur, __global uint *tally)
 {
   Tile tile = tile_of_group (blur.octave, COLUMNS, SIFT_CPU_ROWS, blur.backwards);
   SiftOctave octave = tile.octave, next = sift_next_octave (octave);
@@ -142,6 +142,7 @@ __kernel GROUP_SIZE (1, 1) void sift_blur (
   Line lines[4];
   Blend blend;
 
+  clear_tally (tally, blur.clears);
   /* Blocks reach past the right edge, where slow denormal numbers must not linger. */
   for (int j = 0; j < 4; j++)
     for (int x = to - tile.left; x < min (to - tile.left + 32 + blur.radius, COLUMNS + MAX_HALO);

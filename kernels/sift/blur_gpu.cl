@@ -2,10 +2,11 @@
  * Borders: mirrored.
  *
  *   SOURCE  the SiftSource
- *   RADIUS  the radius, if it is at most SIFT_BLUR_MAX_UNROLLED. Without it come slower
- *           kernels that take any radius. */
+ *   MARKS   1 if the difference that the blur makes is a searched layer
+ *   RADIUS  the radius
+ *   TILED   1 if that is at most SIFT_BLUR_MAX_UNROLLED; 0 for slower kernels that take any */
 
-#include "kernels/sift/pyramid.h"
+#include "kernels/sift/marks.h"
 
 #define GROUP SIFT_BLUR_GROUP
 
@@ -25,7 +26,7 @@ source_at (__global const void *input, int luma_stride, SiftOctave octave, int x
       0.25f * doubled_along_row (partner, x, octave.width);
 }
 
-#ifdef RADIUS
+#if TILED
 
 #define ROWS SIFT_BLUR_ROWS
 #define HALO SIFT_BLUR_HALO (RADIUS)
@@ -105,8 +106,8 @@ convolve_row (__local const float4 *centre, const float *taps)
 /* Grid: a group for each COLUMNS x ROWS pixels. An item takes a column of the tile and its halo,
  * then four neighbouring pixels of every fourth row. */
 __kernel
-GROUP_SIZE (GROUP, 1) void sift_blur (
-    __global const float *restrict input, __global float *restrict pyramid, SiftBlur blur)
+GROUP_SIZE (GROUP, 1) void sift_blur (__global const float *restrict input,
+    __global float *restrict pyramid, SiftBlur blur, __global uint *tally)
 {
   __local float4 blurred[ROWS][GROUP / 4];
   Tile tile = tile_of_group (blur.octave, COLUMNS, ROWS, blur.backwards);
@@ -114,6 +115,8 @@ GROUP_SIZE (GROUP, 1) void sift_blur (
   int item = get_local_id (0), x = tile.left - HALO + item;
   float column[SPAN], taps[RADIUS + 1];
 
+  if (SOURCE != SIFT_FROM_LAYER)
+    clear_tally (tally, blur.clears);
 #pragma unroll
   for (int k = 0; k <= RADIUS; k++)
     taps[k] = blur.taps[k];
@@ -127,25 +130,41 @@ GROUP_SIZE (GROUP, 1) void sift_blur (
   barrier (CLK_LOCAL_MEM_FENCE);
 
   int quad = item % (GROUP / 4), rows = min (ROWS, octave.height - tile.top);
+  float4 differences[ROWS / 4];
   x = tile.left + 4 * quad;
-  if (quad >= COLUMNS / 4 || x >= octave.width)
-    return;
-  for (int row = item / (GROUP / 4); row < rows; row += 4) {
-    float4 out = convolve_row (&blurred[row][HALO / 4 + quad], taps);
-    int y = tile.top + row;
+#pragma unroll
+  for (int i = 0; i < ROWS / 4; i++) {
+    int row = item / (GROUP / 4) + 4 * i, y = tile.top + row;
+    uint at = octave.offset + y * octave.stride + x;
 
-    *(__global float4 *) (pyramid + (blur.to + octave.offset + y * octave.stride + x)) = out;
+    differences[i] = 0;
+    if (quad >= COLUMNS / 4 || x >= octave.width || row >= rows)
+      continue;
+
+    float4 in = MARKS ? *(__global const float4 *) (input + (blur.from + at)) : 0;
+    float4 out = convolve_row (&blurred[row][HALO / 4 + quad], taps);
+    differences[i] = out - in;
+    *(__global float4 *) (pyramid + (blur.to + at)) = out;
     if (blur.seeds_next && y % 2 == 0 && y / 2 < next.height && x / 2 < next.width)
       *(__global float2 *) (pyramid + (next.offset + y / 2 * next.stride + x / 2)) = out.even;
   }
+#if MARKS
+  barrier (CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+  for (int i = 0; i < ROWS / 4; i++)
+    blurred[item / (GROUP / 4) + 4 * i][quad] = differences[i];
+  barrier (CLK_LOCAL_MEM_FENCE);
+  mark_column ((__local float *) blurred, GROUP, min (COLUMNS, octave.width - tile.left), rows,
+      ROWS, tile, &blur, tally);
+#endif
 }
 
 #else
 
 typedef struct {
-  float taps[2 * SIFT_MAX_RADIUS + 1];
-  int rows[2 * SIFT_MAX_RADIUS + 1];
-  float pixels[GROUP + 2 * SIFT_MAX_RADIUS];
+  float taps[2 * RADIUS + 1];
+  int rows[2 * RADIUS + 1];
+  float pixels[GROUP + 2 * RADIUS];
 } Line;
 
 /* Blurs down the columns around `count` pixels of a row, from (left, y). All items take part. */
@@ -153,21 +172,21 @@ INLINE void
 fill_line (__local Line *line, __global const float *input, const SiftBlur *blur, SiftOctave octave,
     int left, int y, int count)
 {
-  int item = get_local_id (0), radius = blur->radius;
+  int item = get_local_id (0);
 
-  for (int k = item; k <= 2 * radius; k += GROUP) {
-    line->taps[k] = blur->taps[abs (k - radius)];
-    line->rows[k] = mirror (y - radius + k, octave.height);
+  for (int k = item; k <= 2 * RADIUS; k += GROUP) {
+    line->taps[k] = blur->taps[abs (k - RADIUS)];
+    line->rows[k] = mirror (y - RADIUS + k, octave.height);
   }
   barrier (CLK_LOCAL_MEM_FENCE);
 
   input += blur->from + octave.offset;
-  for (int i = item; i < min (count, octave.width - left) + 2 * radius; i += GROUP) {
-    int x = mirror (left - radius + i, octave.width);
+  for (int i = item; i < min (count, octave.width - left) + 2 * RADIUS; i += GROUP) {
+    int x = mirror (left - RADIUS + i, octave.width);
     float sum = 0;
 
-#pragma unroll 13
-    for (int k = 0; k <= 2 * radius; k++)
+#pragma unroll 39
+    for (int k = 0; k <= 2 * RADIUS; k++)
       sum += line->taps[k] * source_at (input, blur->luma_stride, octave, x, line->rows[k]);
     line->pixels[i] = sum;
   }
@@ -175,33 +194,46 @@ fill_line (__local Line *line, __global const float *input, const SiftBlur *blur
 }
 
 INLINE float
-convolve_line (__local const Line *line, int radius, int index)
+convolve_line (__local const Line *line, int index)
 {
   float sum = 0;
 
-  for (int k = 0; k <= 2 * radius; k++)
+#pragma unroll 39
+  for (int k = 0; k <= 2 * RADIUS; k++)
     sum += line->taps[k] * line->pixels[index + k];
   return sum;
 }
 
 /* Grid: a group for each GROUP pixels of a row. */
 __kernel
-GROUP_SIZE (GROUP, 1) void sift_blur (
-    __global const float *restrict input, __global float *restrict pyramid, SiftBlur blur)
+GROUP_SIZE (GROUP, 1) void sift_blur (__global const float *restrict input,
+    __global float *restrict pyramid, SiftBlur blur, __global uint *tally)
 {
   __local Line line;
   Tile tile = tile_of_group (blur.octave, GROUP, 1, blur.backwards);
   SiftOctave octave = tile.octave, next = sift_next_octave (octave);
   int x = tile.left + get_local_id (0), y = tile.top;
 
+  if (SOURCE != SIFT_FROM_LAYER)
+    clear_tally (tally, blur.clears);
   fill_line (&line, input, &blur, octave, tile.left, y, GROUP);
-  if (x >= octave.width)
-    return;
 
-  float sum = convolve_line (&line, blur.radius, get_local_id (0));
-  pyramid[blur.to + octave.offset + y * octave.stride + x] = sum;
-  if (blur.seeds_next && (x | y) % 2 == 0 && y / 2 < next.height && x / 2 < next.width)
-    pyramid[next.offset + y / 2 * next.stride + x / 2] = sum;
+  uint at = octave.offset + y * octave.stride + x;
+  float difference = 0;
+  if (x < octave.width) {
+    float sum = convolve_line (&line, get_local_id (0));
+
+    difference = MARKS ? sum - input[blur.from + at] : 0;
+    pyramid[blur.to + at] = sum;
+    if (blur.seeds_next && (x | y) % 2 == 0 && y / 2 < next.height && x / 2 < next.width)
+      pyramid[next.offset + y / 2 * next.stride + x / 2] = sum;
+  }
+#if MARKS
+  barrier (CLK_LOCAL_MEM_FENCE);
+  line.pixels[get_local_id (0)] = difference;
+  barrier (CLK_LOCAL_MEM_FENCE);
+  mark_column (line.pixels, 0, min (GROUP, octave.width - tile.left), 1, 1, tile, &blur, tally);
+#endif
 }
 
 /* Makes only the even pixels of a blur, as layer 0 of the next octave.
@@ -217,8 +249,7 @@ GROUP_SIZE (GROUP, 1) void sift_seed (
 
   fill_line (&line, input, &blur, blur.octave, 2 * tile.left, 2 * tile.top, 2 * SIFT_SEED_COLUMNS);
   if (item < SIFT_SEED_COLUMNS && x < next.width)
-    pyramid[next.offset + tile.top * next.stride + x] =
-        convolve_line (&line, blur.radius, 2 * item);
+    pyramid[next.offset + tile.top * next.stride + x] = convolve_line (&line, 2 * item);
 }
 
 #endif

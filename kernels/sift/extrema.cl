@@ -3,6 +3,7 @@
  *
  *   LAYERS  the number of searched layers */
 
+#include "kernels/primitives/group.h"
 #include "kernels/sift/fit.h"
 
 #define MAX_STEPS 5
@@ -28,6 +29,13 @@ append (Blocks blocks, const SiftSearch *search, uint at, float response)
     blocks.keys[slot] = make_key (response, at);
 }
 
+INLINE bool
+is_searched (SiftOctave octave, int x, int y, int layer)
+{
+  return layer >= 1 && layer <= LAYERS && x >= SIFT_BORDER && x < octave.width - SIFT_BORDER &&
+      y >= SIFT_BORDER && y < octave.height - SIFT_BORDER;
+}
+
 INLINE void
 refine (Blocks blocks, const SiftSearch *search, SiftOctave octave, int x, int y, int layer)
 {
@@ -48,92 +56,108 @@ refine (Blocks blocks, const SiftSearch *search, SiftOctave octave, int x, int y
     x += (int) rint (fit.offset.x);
     y += (int) rint (fit.offset.y);
     layer += (int) rint (fit.offset.z);
-    if (layer < 1 || layer > LAYERS || x < SIFT_BORDER || x >= octave.width - SIFT_BORDER ||
-        y < SIFT_BORDER || y >= octave.height - SIFT_BORDER)
+    if (!is_searched (octave, x, y, layer))
       return;
   }
 }
 
 #if CVCL_GPU
 
-#define ROWS SIFT_EXTREMA_ROWS
-
-/* For each searched layer: a pixel's difference, and the range over the 3 x 3 differences that lie
- * around it in its row and across the layers. */
-typedef struct {
-  float own[LAYERS], high[LAYERS], low[LAYERS];
-} Slice;
-
-INLINE Slice
-load_slice (__global const float *pixel, uint plane)
+/* Whether a pixel's difference is at least as far from 0, on its own side, as those in the square
+ * that reaches `reach` pixels around it in its own layer and the two next to it. */
+INLINE bool
+is_extremum (__global const float *pixel, long stride, long plane, int reach, float min_difference)
 {
-  float own[LAYERS + 2], high[LAYERS + 2], low[LAYERS + 2];
-  float3 below = (float3) (pixel[-1], pixel[0], pixel[1]);
-  Slice slice;
+  float own = difference_at (pixel, plane), low = own, high = own;
 
 #pragma unroll
-  for (int i = 0; i < LAYERS + 2; i++) {
-    pixel += plane;
-
-    float3 above = (float3) (pixel[-1], pixel[0], pixel[1]), d = above - below;
-    own[i] = d.y;
-    high[i] = fmax (fmax (d.x, d.z), d.y);
-    low[i] = fmin (fmin (d.x, d.z), d.y);
-    below = above;
-  }
+  for (int layer = -1; layer <= 1; layer++)
 #pragma unroll
-  for (int i = 0; i < LAYERS; i++) {
-    slice.own[i] = own[i + 1];
-    slice.high[i] = fmax (fmax (high[i], high[i + 1]), high[i + 2]);
-    slice.low[i] = fmin (fmin (low[i], low[i + 1]), low[i + 2]);
-  }
-  return slice;
+    for (int y = -reach; y <= reach; y++)
+#pragma unroll
+      for (int x = -reach; x <= reach; x++) {
+        float other = difference_at (pixel + (x + y * stride + layer * plane), plane);
+
+        low = fmin (low, other);
+        high = fmax (high, other);
+      }
+  return fabs (own) > min_difference && own == (own > 0 ? high : low);
 }
 
-/* Grid: a group for each SIFT_EXTREMA_GROUP x ROWS pixels. An item walks down a column and notes
- * its extrema as bits, so that the lanes of a warp refine theirs together afterwards. */
-__kernel
-GROUP_SIZE (SIFT_EXTREMA_GROUP, 1) void sift_extrema (__global const float *restrict pyramid,
-    SiftSearch search, __global uint *tally, __global ulong *keys)
+INLINE void
+examine (Blocks blocks, const SiftSearch *search, uint at)
 {
-  Tile tile = tile_of_group (search.first, SIFT_EXTREMA_GROUP, ROWS, false);
-  SiftOctave octave = tile.octave;
-  int x = tile.left + get_local_id (0), top = max (tile.top, SIFT_BORDER);
-  int bottom = min (tile.top + ROWS, octave.height - SIFT_BORDER);
+  Spot spot = spot_at (search, at);
 
-  if (x < SIFT_BORDER || x >= octave.width - SIFT_BORDER || top >= bottom)
-    return;
+  if (is_searched (spot.octave, spot.x, spot.y, spot.layer) &&
+      is_extremum (
+          blocks.pyramid + at, spot.octave.stride, search->plane, 1, search->min_difference))
+    refine (blocks, search, spot.octave, spot.x, spot.y, spot.layer);
+}
 
-  __global const float *pixel = pyramid + (octave.offset + top * octave.stride + x);
-  Slice above = load_slice (pixel - octave.stride, search.plane);
-  Slice here = load_slice (pixel, search.plane);
-  ulong found = 0;
+#define GROUP SIFT_EXTREMA_GROUP
+#define WORDS SIFT_EXTREMA_WORDS
+#define ROOM (4 * GROUP)
 
-#pragma unroll 1
-  for (int row = 0; row < bottom - top; row++) {
-    Slice below = load_slice (pixel += octave.stride, search.plane);
-    uint layers = 0;
+/* Indices into the pyramid. */
+typedef struct {
+  uint marked[ROOM], promising[ROOM], n_promising;
+} Lists;
+
+/* Each pixel read is a miss of the caches, so the layers above and below a mark come first. About a
+ * quarter pass, and those are packed together for the longer tests. All items take part. */
+INLINE void
+examine_marked (Blocks blocks, const SiftSearch *search, __local Lists *lists, uint count)
+{
+  uint item = get_local_id (0);
+  bool passed[ROOM / GROUP];
+
+  if (item == 0)
+    lists->n_promising = 0;
+  barrier (CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+  for (uint i = 0; i < ROOM / GROUP; i++)
+    passed[i] = is_extremum (blocks.pyramid + lists->marked[min (item + i * GROUP, count - 1)], 0,
+        search->plane, 0, search->min_difference);
+#pragma unroll
+  for (uint i = 0; i < ROOM / GROUP; i++)
+    if (passed[i] && item + i * GROUP < count)
+      lists->promising[atomic_inc (&lists->n_promising)] = lists->marked[item + i * GROUP];
+  barrier (CLK_LOCAL_MEM_FENCE);
+  for (uint i = item; i < lists->n_promising; i += GROUP)
+    examine (blocks, search, lists->promising[i]);
+  barrier (CLK_LOCAL_MEM_FENCE);
+}
+
+/* Grid: an item for each WORDS words of marks (see marks.h). Marks crowd together, so a group takes
+ * its words from all over the pyramid, and lists the marks before it shares them out. */
+__kernel
+GROUP_SIZE (GROUP, 1) void sift_extrema (__global const float *restrict pyramid, SiftSearch search,
+    __global uint *tally, __global ulong *keys)
+{
+  __local Lists lists;
+  __local uint scratch[GROUP];
+  uint first = get_global_id (0), step = get_global_size (0), words[WORDS], count = 0, total;
 
 #pragma unroll
-    for (int i = 0; i < LAYERS; i++) {
-      float high = fmax (fmax (above.high[i], here.high[i]), below.high[i]);
-      float low = fmin (fmin (above.low[i], here.low[i]), below.low[i]);
-      float own = here.own[i];
+  for (uint i = 0; i < WORDS; i++) {
+    uint index = search.marks + first + i * step;
 
-      layers |= (uint) ((fabs (own) > search.min_difference) & (own == (own > 0 ? high : low)))
-          << i;
-    }
-    found |= (ulong) layers << row * LAYERS;
-    above = here;
-    here = below;
+    words[i] = index < search.tally_words ? tally[index] : 0;
+    count += popcount (words[i]);
   }
 
-  while (found) {
-    int bit = 63 - clz (found);
+  uint earlier = group_scan (count, scratch, &total);
+  for (uint done = 0; done < total; done += ROOM) {
+    uint slot = earlier - done;
 
-    found ^= 1UL << bit;
-    refine (
-        (Blocks){ pyramid, tally, keys }, &search, octave, x, top + bit / LAYERS, 1 + bit % LAYERS);
+#pragma unroll
+    for (uint i = 0; i < WORDS; i++)
+      for (uint bits = words[i]; bits; bits &= bits - 1, slot++)
+        if (slot < ROOM)
+          lists.marked[slot] = search.plane + 32 * (first + i * step) + 31 - clz (bits & -bits);
+    examine_marked (
+        (Blocks){ pyramid, tally, keys }, &search, &lists, min (total - done, (uint) ROOM));
   }
 }
 

@@ -20,18 +20,15 @@ INLINE SiftSite
 locate (__global const float *pyramid, const SiftSearch *search, ulong key,
     __global SiftKeypoint *keypoint)
 {
-  uint at = key_index (key), layer = at / search->plane, within = at - layer * search->plane;
-  SiftOctave octave = search->first;
-
-  while (within >= sift_next_octave (octave).offset)
-    octave = sift_next_octave (octave);
-  within -= octave.offset;
+  uint at = key_index (key);
+  Spot spot = spot_at (search, at);
+  SiftOctave octave = spot.octave;
 
   /* The compiler may round this fit otherwise than the one that accepted the keypoint. */
   float3 offset =
       fmin (fmax (fit_quadratic (pyramid + at, octave.stride, search->plane).offset, -0.5f), 0.5f);
-  SiftSite site = { at, within % octave.stride, within / octave.stride, octave.width, octave.height,
-    octave.stride, search->sigma * exp2 ((layer + offset.z) / search->layers) };
+  SiftSite site = { at, spot.x, spot.y, octave.width, octave.height, octave.stride,
+    search->sigma * exp2 ((spot.layer + offset.z) / search->layers) };
 
   if (keypoint) {
     float unit = search->unit * (1 << octave.index);

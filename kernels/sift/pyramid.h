@@ -24,6 +24,34 @@ tile_of_group (SiftOctave octave, int columns, int rows, bool backwards)
   return (Tile){ octave, tile % across * columns, tile / across * rows };
 }
 
+/* The first blur does this on the side, which saves a launch. */
+INLINE void
+clear_tally (__global uint *tally, uint words)
+{
+  uint share = (words / get_num_groups (0) + 32) & -32, first = get_group_id (0) * share;
+
+  for (uint i = first + get_local_id (0); i < min (first + share, words); i += get_local_size (0))
+    tally[i] = 0;
+}
+
+typedef struct {
+  SiftOctave octave;
+  int x, y, layer;
+} Spot;
+
+/* The pixel at an index into the pyramid. */
+INLINE Spot
+spot_at (const SiftSearch *search, uint at)
+{
+  uint layer = at / search->plane, within = at - layer * search->plane;
+  SiftOctave octave = search->first;
+
+  while (within >= sift_next_octave (octave).offset)
+    octave = sift_next_octave (octave);
+  within -= octave.offset;
+  return (Spot){ octave, within % octave.stride, within / octave.stride, layer };
+}
+
 /* Mirrors any index into 0 ... size - 1, without repeating the edge. */
 INLINE int
 mirror (int index, int size)

@@ -15,12 +15,12 @@
 
 /* Shapes on a GPU. */
 #define SIFT_BLUR_GROUP 256
-#define SIFT_BLUR_ROWS 24
+#define SIFT_BLUR_ROWS 24 /* a multiple of 4, up to 32 */
 #define SIFT_BLUR_MAX_UNROLLED 16 /* the largest radius of the fast kernel */
 #define SIFT_BLUR_HALO(radius) ((radius) <= 8 ? 8 : 16)
 #define SIFT_SEED_COLUMNS 96
 #define SIFT_EXTREMA_GROUP 128
-#define SIFT_EXTREMA_ROWS 8 /* times the layers, at most 64 */
+#define SIFT_EXTREMA_WORDS 4
 #define SIFT_ORIENT_GROUP 64
 #define SIFT_DESCRIBE_GROUP 128
 
@@ -33,7 +33,7 @@
 
 /* The tally is an array of uint that starts each search as zeros. It holds the number of keypoints;
  * then for each SIFT_LIST_GROUP of them their number of angles; then, from SiftSearch.claims, a bit
- * for each pixel of the searched layers. */
+ * for each pixel of the searched layers. On a GPU as many marks (see marks.h) follow. */
 #define SIFT_TALLY_KEYPOINTS 0
 #define SIFT_TALLY_ANGLES 1
 
@@ -55,6 +55,9 @@ typedef struct {
   unsigned from, to; /* where the two planes start */
   int seeds_next; /* whether the even pixels become layer 0 of the next octave */
   int backwards; /* whether to start with the last tile, which a cache may still hold */
+  unsigned marks; /* as in SiftSearch */
+  unsigned clears; /* words of the tally */
+  float min_difference;
   int radius;
   float taps[SIFT_MAX_RADIUS + 1]; /* from the centre outwards */
 } SiftBlur;
@@ -62,7 +65,7 @@ typedef struct {
 typedef struct {
   SiftOctave first;
   unsigned plane; /* floats in a plane */
-  unsigned claims;
+  unsigned claims, marks, tally_words;
   unsigned max_keypoints, max_points; /* what the blocks hold */
   int layers;
   float sigma;

@@ -19,6 +19,7 @@ typedef struct {
 struct CvclBlurs {
   CvclBatch *batch;
   Step steps[CVCL_SIFT_MAX_LAYERS + 3]; /* step n makes layer n */
+  CvclMem *tally; /* of the run */
   Step shortcut; /* from layer 0 straight to the next octave; only on a GPU */
 };
 
@@ -68,29 +69,34 @@ set_taps (SiftBlur *blur, gdouble sigma)
 }
 
 static void
-prepare_step (CvclBatch *batch, Step *step, SiftSource source, gdouble sigma)
+order_for_gpu (CvclPrebuild *programs, Step *step, gboolean tiled, gboolean marks)
+{
+  g_autofree gchar *options = g_strdup_printf ("-DSOURCE=%d -DMARKS=%d -DRADIUS=%d -DTILED=%d",
+      step->blur.source, marks, step->blur.radius, tiled);
+
+  cvcl_prebuild_order (programs, &step->program, cvcl_source_sift_blur_gpu, options);
+}
+
+static void
+prepare_step (CvclBatch *batch, CvclPrebuild *programs, Step *step, SiftSource source,
+    gdouble sigma, gboolean marks)
 {
   gboolean gpu = batch->device->gpu_shapes;
-  g_autofree gchar *options = NULL;
 
   step->blur.source = source;
   set_taps (&step->blur, sigma);
+
+  gboolean tiled = step->blur.radius <= SIFT_BLUR_MAX_UNROLLED;
   step->group = gpu ? SIFT_BLUR_GROUP : 1;
   if (!gpu) {
     step->columns = SIFT_CPU_COLUMNS;
     step->rows = SIFT_CPU_ROWS;
-  } else if (step->blur.radius <= SIFT_BLUR_MAX_UNROLLED) {
-    options = g_strdup_printf ("-DSOURCE=%d -DRADIUS=%d", source, step->blur.radius);
-    step->columns = SIFT_BLUR_GROUP - 2 * SIFT_BLUR_HALO (step->blur.radius);
-    step->rows = SIFT_BLUR_ROWS;
-  } else {
-    options = g_strdup_printf ("-DSOURCE=%d", source);
-    step->columns = SIFT_BLUR_GROUP;
-    step->rows = 1;
+    cvcl_prebuild_order (programs, &step->program, cvcl_source_sift_blur_cpu, NULL);
+    return;
   }
-  if (cvcl_batch_ok (batch))
-    step->program = cvcl_program_new (batch->context,
-        gpu ? cvcl_source_sift_blur_gpu : cvcl_source_sift_blur_cpu, options, &batch->error);
+  step->columns = SIFT_BLUR_GROUP - (tiled ? 2 * SIFT_BLUR_HALO (step->blur.radius) : 0);
+  step->rows = tiled ? SIFT_BLUR_ROWS : 1;
+  order_for_gpu (programs, step, tiled, marks);
 }
 
 /* Makes `blur` do the work of `next` as well. With mirrored borders, that is exact. */
@@ -112,32 +118,30 @@ compose (SiftBlur *blur, const SiftBlur *next)
 }
 
 static void
-prepare_shortcut (CvclBlurs *self, gint layers)
+prepare_shortcut (CvclBlurs *self, CvclPrebuild *programs, gint layers)
 {
-  CvclBatch *batch = self->batch;
-  g_autofree gchar *options = g_strdup_printf ("-DSOURCE=%d", SIFT_FROM_LAYER);
-
   self->shortcut.blur = self->steps[1].blur;
   for (gint layer = 2; layer <= layers; layer++)
     compose (&self->shortcut.blur, &self->steps[layer].blur);
-  self->shortcut.program =
-      cvcl_program_new (batch->context, cvcl_source_sift_blur_gpu, options, &batch->error);
+  order_for_gpu (programs, &self->shortcut, FALSE, FALSE);
 }
 
 CvclBlurs *
-cvcl_blurs_new (CvclBatch *batch, gint layers, gdouble sigma, gboolean upscale)
+cvcl_blurs_new (
+    CvclBatch *batch, CvclPrebuild *programs, gint layers, gdouble sigma, gboolean upscale)
 {
   CvclBlurs *self = g_new0 (CvclBlurs, 1);
   gdouble present = upscale ? 2 * CAMERA_SIGMA : CAMERA_SIGMA, ratio = exp2 (1.0 / layers);
 
   self->batch = batch;
-  prepare_step (batch, &self->steps[0], upscale ? SIFT_FROM_DOUBLED_LUMA : SIFT_FROM_LUMA,
-      sqrt (MAX (sigma * sigma - present * present, 0.01)));
+  prepare_step (batch, programs, &self->steps[0], upscale ? SIFT_FROM_DOUBLED_LUMA : SIFT_FROM_LUMA,
+      sqrt (MAX (sigma * sigma - present * present, 0.01)), FALSE);
   for (gint layer = 1; layer < layers + 3; layer++)
-    prepare_step (batch, &self->steps[layer], SIFT_FROM_LAYER,
-        sigma * pow (ratio, layer - 1) * sqrt (ratio * ratio - 1));
-  if (batch->device->gpu_shapes && cvcl_batch_ok (batch))
-    prepare_shortcut (self, layers);
+    prepare_step (batch, programs, &self->steps[layer], SIFT_FROM_LAYER,
+        sigma * pow (ratio, layer - 1) * sqrt (ratio * ratio - 1),
+        layer >= 2 && layer <= layers + 1);
+  if (batch->device->gpu_shapes)
+    prepare_shortcut (self, programs, layers);
   return self;
 }
 
@@ -185,15 +189,21 @@ run_step (CvclBlurs *self, const CvclPyramidLayout *layout, gint layer, SiftOcta
   step->blur.backwards = (layout->layers - layer) % 2 == 0;
   cvcl_batch_run (self->batch, step->program, "sift_blur",
       CVCL_GRID_1D (tiles * step->group, step->group), CVCL_MEM (input), CVCL_MEM (pyramid),
-      CVCL_VALUE (step->blur));
+      CVCL_VALUE (step->blur), CVCL_MEM (self->tally));
 }
 
 void
-cvcl_blurs_run (
-    CvclBlurs *self, const CvclImage *luma, const CvclPyramidLayout *layout, CvclMem *pyramid)
+cvcl_blurs_run (CvclBlurs *self, const CvclImage *luma, const CvclPyramidLayout *layout,
+    const SiftSearch *search, CvclMem *pyramid, CvclMem *tally)
 {
   SiftOctave octave = layout->first;
 
+  self->tally = tally;
+  for (gsize i = 0; i < G_N_ELEMENTS (self->steps); i++) {
+    self->steps[i].blur.marks = search->marks;
+    self->steps[i].blur.min_difference = search->min_difference;
+  }
+  self->steps[0].blur.clears = search->tally_words;
   self->steps[0].blur.luma_stride = luma->stride;
   run_step (self, layout, 0, octave, 1, luma->mem, pyramid);
   for (; octave.index < layout->n_octaves && !is_small (self, octave);

@@ -23,10 +23,12 @@ gsize cvcl_pyramid_count_tiles (SiftOctave octave, gint count, gint columns, gin
 /* The blurs that lead from a frame to each layer. */
 typedef struct CvclBlurs CvclBlurs;
 
-/* The batch must outlive the blurs. Errors go to the batch, here and below. */
-CvclBlurs *cvcl_blurs_new (CvclBatch *batch, gint layers, gdouble sigma, gboolean upscale);
+/* The batch must outlive the blurs. They can run once `programs` are delivered. */
+CvclBlurs *cvcl_blurs_new (
+    CvclBatch *batch, CvclPrebuild *programs, gint layers, gdouble sigma, gboolean upscale);
 void cvcl_blurs_free (CvclBlurs *self); /* accepts NULL */
 
-/* Queues the steps that fill `pyramid`. The layout has the blurs' settings. */
-void cvcl_blurs_run (
-    CvclBlurs *self, const CvclImage *luma, const CvclPyramidLayout *layout, CvclMem *pyramid);
+/* Queues the steps that fill `pyramid`, clear `tally`, and on a GPU set the search's marks.
+ * The layout has the blurs' settings. Errors go to the batch. */
+void cvcl_blurs_run (CvclBlurs *self, const CvclImage *luma, const CvclPyramidLayout *layout,
+    const SiftSearch *search, CvclMem *pyramid, CvclMem *tally);

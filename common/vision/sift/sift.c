@@ -80,13 +80,6 @@ sift_free (gpointer state)
   g_free (self);
 }
 
-static CvclProgram *
-build (CvclBatch *batch, const gchar *source, const gchar *options)
-{
-  return cvcl_batch_ok (batch) ? cvcl_program_new (batch->context, source, options, &batch->error)
-                               : NULL;
-}
-
 static gboolean
 sift_configure (gpointer state, gconstpointer data, GError **error)
 {
@@ -94,17 +87,19 @@ sift_configure (gpointer state, gconstpointer data, GError **error)
   const CvclSiftParams *params = data;
   CvclBatch *batch = self->batch;
   g_autofree gchar *layers = g_strdup_printf ("-DLAYERS=%d", params->layers);
+  g_autoptr (CvclPrebuild) programs = cvcl_prebuild_new (batch->context);
 
   clear_programs (self);
   self->params = *params;
-  self->blurs = cvcl_blurs_new (batch, params->layers, params->sigma, params->upscale);
-  self->extrema = build (batch, cvcl_source_sift_extrema, layers);
-  self->orient = build (batch, cvcl_source_sift_orient, NULL);
+  self->blurs = cvcl_blurs_new (batch, programs, params->layers, params->sigma, params->upscale);
+  cvcl_prebuild_order (programs, &self->extrema, cvcl_source_sift_extrema, layers);
+  cvcl_prebuild_order (programs, &self->orient, cvcl_source_sift_orient, NULL);
   if (params->descriptor != CVCL_SIFT_DESCRIPTOR_NONE)
-    self->describe = build (batch,
+    cvcl_prebuild_order (programs, &self->describe,
         batch->device->gpu_shapes ? cvcl_source_sift_describe_gpu : cvcl_source_sift_describe_cpu,
         params->descriptor == CVCL_SIFT_DESCRIPTOR_GLOH ? "-DGLOH=1" : "-DGLOH=0");
-  return cvcl_batch_flush (batch, error);
+  cvcl_selector_prebuild (programs);
+  return cvcl_prebuild_deliver (programs, error);
 }
 
 static guint
@@ -132,12 +127,16 @@ plan_search (const CvclSift *self, const CvclPyramidLayout *layout)
 {
   const CvclSiftParams *params = &self->params;
   guint max_points = cap_points (self, self->point_room);
+  guint claims = SIFT_TALLY_ANGLES + CVCL_DIV_UP (max_points, SIFT_LIST_GROUP);
+  guint bitmap = CVCL_DIV_UP (layout->plane * params->layers, 32);
   gdouble edge = params->edge_threshold;
 
   return (SiftSearch){
     .first = layout->first,
     .plane = layout->plane,
-    .claims = SIFT_TALLY_ANGLES + CVCL_DIV_UP (max_points, SIFT_LIST_GROUP),
+    .claims = claims,
+    .marks = claims + bitmap,
+    .tally_words = claims + (self->batch->device->gpu_shapes ? 2 : 1) * bitmap,
     .max_keypoints = self->keypoint_room,
     .max_points = max_points,
     .layers = params->layers,
@@ -149,13 +148,6 @@ plan_search (const CvclSift *self, const CvclPyramidLayout *layout)
     .unit = params->upscale ? 0.5f : 1,
     .origin = params->upscale ? -0.25f : 0,
   };
-}
-
-static gsize
-tally_bytes (const SiftSearch *search)
-{
-  return sizeof (cl_uint) *
-      (search->claims + CVCL_DIV_UP ((gsize) search->plane * search->layers, 32));
 }
 
 /* Returns the block for the descriptors, if there are any. Errors go to the batch. */
@@ -170,7 +162,7 @@ reserve (CvclSift *self, const CvclImage *luma, const CvclPyramidLayout *layout,
     guint64 size;
   } blocks[] = {
     { &self->pyramid, layout->floats * sizeof (cl_float) },
-    { &self->tally, tally_bytes (search) },
+    { &self->tally, search->tally_words * sizeof (cl_uint) },
     { &self->keys, search->max_keypoints * sizeof (cl_ulong) },
     { &self->sorted, n_points * sizeof (cl_ulong) },
     { &self->keypoints, n_points * sizeof (SiftKeypoint) },
@@ -201,14 +193,14 @@ reserve (CvclSift *self, const CvclImage *luma, const CvclPyramidLayout *layout,
 }
 
 static CvclGrid
-extrema_grid (const CvclDevice *device, const CvclPyramidLayout *layout)
+extrema_grid (const CvclDevice *device, const CvclPyramidLayout *layout, const SiftSearch *search)
 {
-  gboolean gpu = device->gpu_shapes;
-  gsize group = gpu ? SIFT_EXTREMA_GROUP : 1;
-  gsize tiles = cvcl_pyramid_count_tiles (layout->first, layout->n_octaves,
-      gpu ? SIFT_EXTREMA_GROUP : SIFT_CPU_COLUMNS, gpu ? SIFT_EXTREMA_ROWS : SIFT_CPU_ROWS);
-
-  return CVCL_GRID_1D (tiles * group, group);
+  if (device->gpu_shapes)
+    return CVCL_GRID_1D (
+        CVCL_DIV_UP (search->marks - search->claims, SIFT_EXTREMA_WORDS), SIFT_EXTREMA_GROUP);
+  return CVCL_GRID_1D (
+      cvcl_pyramid_count_tiles (layout->first, layout->n_octaves, SIFT_CPU_COLUMNS, SIFT_CPU_ROWS),
+      1);
 }
 
 /* For a kernel that takes up to `count` keypoints or patches. */
@@ -226,9 +218,10 @@ queue_search (
 {
   CvclBatch *batch = self->batch;
 
-  cvcl_batch_zero (batch, self->tally, 0, tally_bytes (&search));
-  cvcl_batch_run (batch, self->extrema, "sift_extrema", extrema_grid (batch->device, layout),
-      CVCL_MEM (self->pyramid), CVCL_VALUE (search), CVCL_MEM (self->tally), CVCL_MEM (self->keys));
+  cvcl_blurs_run (self->blurs, &self->luma, layout, &search, self->pyramid, self->tally);
+  cvcl_batch_run (batch, self->extrema, "sift_extrema",
+      extrema_grid (batch->device, layout, &search), CVCL_MEM (self->pyramid), CVCL_VALUE (search),
+      CVCL_MEM (self->tally), CVCL_MEM (self->keys));
   cvcl_selector_run (self->selector,
       (CvclKeys){ self->keys, search.max_keypoints, self->tally, SIFT_TALLY_KEYPOINTS },
       search.max_points, self->sorted);
@@ -298,12 +291,10 @@ fetch_points (
 }
 
 static void
-start_search (CvclSift *self, gboolean blur)
+start_search (CvclSift *self)
 {
   self->search = plan_search (self, &self->layout);
   self->descriptors = reserve (self, &self->luma, &self->layout, &self->search);
-  if (blur)
-    cvcl_blurs_run (self->blurs, &self->luma, &self->layout, self->pyramid);
   queue_search (self, &self->layout, self->search, self->descriptors);
 }
 
@@ -322,7 +313,7 @@ sift_submit (gpointer state, const CvclRequest *request)
   self->earlier_point_room = self->point_room;
   self->keypoint_room = MAX (self->keypoint_room, guess);
   self->point_room = MAX (self->point_room, guess);
-  start_search (self, TRUE);
+  start_search (self);
 }
 
 static gpointer
@@ -333,7 +324,7 @@ sift_collect (gpointer state, const CvclRequest *request, GError **error)
 
   if (self->layout.n_octaves == 0)
     return fetch_points (self, 0, NULL, settings, error);
-  for (;; start_search (self, FALSE)) {
+  for (;; start_search (self)) {
     g_autoptr (CvclMem) descriptors = g_steal_pointer (&self->descriptors);
 
     if (!cvcl_batch_flush (self->batch, error)) {
