@@ -1,4 +1,6 @@
 /* Shapes and records that the host shares with the Harris kernels. */
+#ifndef HARRIS_SHAPES_H
+#define HARRIS_SHAPES_H
 
 /* A tile is TILE_COLUMNS gradients wide. The window and the 3x3 maximum use up its margins. */
 #define TILE_COLUMNS 256
@@ -17,3 +19,15 @@ typedef struct {
   unsigned int count; /* of peaks, including those that found no room */
   unsigned int strongest; /* the bits of the largest response, or 0 */
 } HarrisTally;
+
+#define RIVAL_GROUP 256
+#define RIVAL_LANES 64
+#define MAX_RIVALS 8
+
+/* The stronger peaks that are too near to a peak, in any order, and then the peak's own rank. A
+ * list that is full may be incomplete. */
+typedef struct {
+  unsigned short ranks[MAX_RIVALS];
+} HarrisRivals;
+
+#endif

@@ -216,6 +216,33 @@ test_thresholds (void)
   g_assert_cmpuint (above_all->len + above_best->len, ==, 0);
 }
 
+static void
+assert_spaced_greedily (const TestImage *image, gdouble distance, guint most)
+{
+  g_autofree gchar *settings = g_strdup_printf ("max-corners=%u min-distance=%g", most, distance);
+  g_autoptr (GArray) all = corners_find (image, "max-corners=0 min-distance=0");
+  g_autoptr (GArray) spaced = corners_find (image, settings);
+  g_autoptr (GArray) greedy = g_array_new (FALSE, FALSE, sizeof (GstCvclPoint));
+
+  for (guint i = 0; i < all->len && greedy->len < most; i++)
+    if (corners_distance (greedy, CORNER (all, i).x, CORNER (all, i).y, NULL) >= distance)
+      g_array_append_val (greedy, CORNER (all, i));
+  g_assert_cmpuint (greedy->len, >, 100);
+  corners_assert_equal (spaced, greedy);
+}
+
+/* On a GPU, these give short lists of rivals, long ones, full ones and none. */
+static void
+test_spacing (void)
+{
+  g_autoptr (TestImage) noise = test_image_noise (300, 200, 2);
+
+  assert_spaced_greedily (noise, 2.5, 5000);
+  assert_spaced_greedily (noise, 5, 5000);
+  assert_spaced_greedily (noise, 8, 5000);
+  assert_spaced_greedily (noise, 9, 5000);
+}
+
 /* Cells of two pixels have one response nearly everywhere, so nearly every pixel is a peak. */
 static void
 test_crowded (void)
@@ -223,8 +250,6 @@ test_crowded (void)
   g_autoptr (TestImage) board = corners_checkerboard (400, 240, 2);
   g_autoptr (TestImage) noise = test_image_noise (1200, 900, 1);
   g_autoptr (GArray) all = corners_find (board, "max-corners=0 min-distance=0");
-  g_autoptr (GArray) spaced = corners_find (board, "max-corners=1500");
-  guint kept = 0;
 
   g_assert_cmpuint (all->len, >=, 394 * 234);
   for (guint i = 1; i < all->len; i++) {
@@ -234,13 +259,7 @@ test_crowded (void)
         a.response > b.response || (a.response == b.response && a.y * 400 + a.x > b.y * 400 + b.x));
   }
 
-  g_autoptr (GArray) greedy = g_array_new (FALSE, FALSE, sizeof (GstCvclPoint));
-  for (guint i = 0; i < all->len && kept < 1500; i++)
-    if (corners_distance (greedy, CORNER (all, i).x, CORNER (all, i).y, NULL) >= 5)
-      kept = g_array_append_val (greedy, CORNER (all, i))->len;
-  g_assert_cmpuint (kept, ==, 1500);
-  corners_assert_equal (spaced, greedy);
-
+  assert_spaced_greedily (board, 5, 1500);
   compare_with_opencv ("noise", noise, (PeerHarris){ 3000, 0.001, 15, 3, 0.04, FALSE });
 }
 
@@ -266,5 +285,6 @@ add_response_tests (void)
   g_test_add_func ("/harris/squares", test_squares);
   g_test_add_func ("/harris/thresholds", test_thresholds);
   g_test_add_func ("/harris/same-on-every-device", test_same_on_every_device);
+  g_test_add_func ("/harris/spacing", test_spacing);
   g_test_add_func ("/harris/crowded", test_crowded);
 }

@@ -3,14 +3,18 @@
 #include <math.h>
 
 #include "cl/primitives/select.h"
-#include "kernels/harris/shapes.h"
 
-extern const char cvcl_source_harris_peaks_cpu[], cvcl_source_harris_peaks_gpu[];
+extern const char cvcl_source_harris_peaks_cpu[], cvcl_source_harris_peaks_gpu[],
+    cvcl_source_harris_rivals[];
+
+/* Beyond this minimum distance, some peak of a frame usually has too many rivals to list. */
+#define MAX_RIVAL_DISTANCE 8
 
 struct CvclPeakFinder {
   CvclBatch *batch;
   CvclSelector *selector;
 
+  CvclProgram *lister; /* of rivals */
   CvclProgram *program; /* for this window */
   gint taps;
   gboolean gaussian;
@@ -25,7 +29,7 @@ struct CvclPeakFinder {
   CvclMem *keys;
   guint capacity;
 
-  /* `limit` keys and then two tallies, so that one download brings everything. */
+  /* `limit` keys, two tallies and any rivals, so that one download brings everything. */
   CvclMem *ranked;
   guint limit, turn;
   gboolean cleared; /* the tally whose turn it is */
@@ -47,6 +51,7 @@ cvcl_peak_finder_free (CvclPeakFinder *self)
 {
   cvcl_selector_free (self->selector);
   cvcl_program_free (self->program);
+  cvcl_program_free (self->lister);
   cvcl_mem_unref (self->keys);
   cvcl_mem_unref (self->ranked);
   g_free (self);
@@ -121,6 +126,34 @@ reserve (CvclPeakFinder *self)
   self->cleared = FALSE;
 }
 
+static gboolean
+lists_rivals (const CvclPeakFinder *self)
+{
+  G_STATIC_ASSERT (CVCL_SELECT_FEW_KEYS * (sizeof (cl_ulong) + sizeof (HarrisRivals)) <=
+      CVCL_SELECT_USUAL_KEYS * sizeof (cl_ulong));
+
+  return self->batch->device->gpu_shapes && self->limit <= CVCL_SELECT_FEW_KEYS &&
+      self->params->min_distance > 1 && self->params->min_distance <= MAX_RIVAL_DISTANCE;
+}
+
+/* Returns the bytes of the lists. */
+static gsize
+queue_rivals (CvclPeakFinder *self, guint tally)
+{
+  CvclBatch *batch = self->batch;
+  gdouble distance = self->params->min_distance;
+
+  if (!lists_rivals (self))
+    return 0;
+  if (!self->lister && cvcl_batch_ok (batch))
+    self->lister =
+        cvcl_program_new (batch->context, cvcl_source_harris_rivals, NULL, &batch->error);
+  cvcl_batch_run (batch, self->lister, "harris_rivals",
+      CVCL_GRID_1D (self->limit * RIVAL_LANES, RIVAL_GROUP), CVCL_MEM (self->ranked),
+      CVCL_UINT (self->limit), CVCL_UINT (tally), CVCL_INT (ceil (distance * distance)));
+  return self->limit * sizeof (HarrisRivals);
+}
+
 static void
 queue_search (CvclPeakFinder *self)
 {
@@ -142,7 +175,9 @@ queue_search (CvclPeakFinder *self)
       CVCL_UINT (self->capacity));
   cvcl_selector_run (self->selector,
       (CvclKeys){ self->keys, self->capacity, self->ranked, 2 * tally }, self->limit, self->ranked);
-  cvcl_batch_download (batch, self->ranked, (self->limit + 2) * sizeof (cl_ulong));
+
+  gsize rival_bytes = queue_rivals (self, tally);
+  cvcl_batch_download (batch, self->ranked, (self->limit + 2) * sizeof (cl_ulong) + rival_bytes);
 }
 
 /* *count includes peaks that found no room, and some that the final threshold rejects. */
@@ -236,7 +271,7 @@ cvcl_peak_finder_finish (CvclPeakFinder *self, CvclPeaks *peaks, GError **error)
 {
   guint count;
 
-  *peaks = (CvclPeaks){ NULL, 0, TRUE, self->scale };
+  *peaks = (CvclPeaks){ .complete = TRUE, .scale = self->scale };
   if (!has_inner_pixels (self->image))
     return cvcl_batch_flush (self->batch, error);
   if (!await_search (self, &count, error))
@@ -250,6 +285,8 @@ cvcl_peak_finder_finish (CvclPeakFinder *self, CvclPeaks *peaks, GError **error)
   }
 
   peaks->keys = self->ranked->host;
+  if (lists_rivals (self))
+    peaks->rivals = (const HarrisRivals *) (peaks->keys + self->limit + 2);
   peaks->count = count_stronger (peaks->keys, MIN (count, self->limit), self->threshold);
   peaks->complete = peaks->count < self->limit || count == self->limit;
   return TRUE;

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "frame/frame.h"
+#include "kernels/harris/shapes.h"
 #include "vision/harris/params.h"
 
 typedef struct CvclPeakFinder CvclPeakFinder;
 
 typedef struct {
   const guint64 *keys; /* valid until the next search */
+  const HarrisRivals *rivals; /* of each key; NULL unless the device has listed them */
   guint count;
   gboolean complete; /* else there may be weaker ones */
   gfloat scale; /* from a key's strength to OpenCV's response */

@@ -1,9 +1,12 @@
 /* Each kept corner stamps a disc into a bitmap, so that a later peak is judged by one bit. Kept
- * corners are a radius apart, so stamping costs no more than a few passes over the frame. */
+ * corners are a radius apart, so stamping costs no more than a few passes over the frame.
+ * Where the device has listed each peak's rivals, those judge it instead. */
 #include "vision/harris/spacing.h"
 
 #include <math.h>
 #include <string.h>
+
+#include "cl/primitives/select.h"
 
 typedef guint32 Rows __attribute__ ((vector_size (16), aligned (4), may_alias));
 #define ROWS_AT_ONCE (sizeof (Rows) / sizeof (guint32))
@@ -112,6 +115,40 @@ claim (const CvclSpacing *self, guint64 key, guint64 upcoming)
   return TRUE;
 }
 
+static inline GstCvclPoint
+point_of (guint64 key, GstCvclPoint blank, gfloat scale)
+{
+  return (GstCvclPoint){ (gfloat) CVCL_PEAK_X (key), (gfloat) CVCL_PEAK_Y (key), blank.size,
+    blank.angle, cvcl_peak_strength (key) * scale };
+}
+
+/* As cvcl_spacing_choose(), or -1 if a list is full. */
+static gint
+choose_by_rivals (
+    CvclPeaks all, GstCvclPoint blank, GstCvclPoint *points, guint room, guint *examined)
+{
+  guint8 is_kept[CVCL_SELECT_FEW_KEYS];
+  guint kept = 0, i = 0;
+
+  for (; i < all.count && kept < room; i++) {
+    const guint16 *ranks = all.rivals[i].ranks;
+
+    is_kept[i] = FALSE;
+    /* Few peaks have more than three. */
+    guint beaten = is_kept[ranks[0]] | is_kept[ranks[1]] | is_kept[ranks[2]];
+    for (guint k = 3; ranks[k] != i; k++) {
+      if (k == MAX_RIVALS - 1)
+        return -1;
+      beaten |= is_kept[ranks[k]];
+    }
+    is_kept[i] = !beaten;
+    points[kept] = point_of (all.keys[i], blank, all.scale);
+    kept += !beaten;
+  }
+  *examined = i;
+  return (gint) kept;
+}
+
 guint
 cvcl_spacing_choose (CvclSpacing *self, const CvclPeaks *peaks, GstCvclPoint blank,
     GstCvclPoint *points, guint room, guint *examined)
@@ -119,14 +156,16 @@ cvcl_spacing_choose (CvclSpacing *self, const CvclPeaks *peaks, GstCvclPoint bla
   /* Copies, which the stamps cannot alias. */
   const CvclSpacing spacing = *self;
   const CvclPeaks all = *peaks;
+  gint chosen = all.rivals ? choose_by_rivals (all, blank, points, room, examined) : -1;
   guint kept = 0, i = 0;
 
+  if (chosen >= 0)
+    return chosen;
   for (; i < all.count && kept < room; i++) {
     guint64 key = all.keys[i], upcoming = all.keys[MIN (i + LOOK_AHEAD, all.count - 1)];
 
     if (spacing.distance <= 1 || claim (&spacing, key, upcoming))
-      points[kept++] = (GstCvclPoint){ (gfloat) CVCL_PEAK_X (key), (gfloat) CVCL_PEAK_Y (key),
-        blank.size, blank.angle, cvcl_peak_strength (key) * all.scale };
+      points[kept++] = point_of (key, blank, all.scale);
   }
   *examined = i;
   return kept;
