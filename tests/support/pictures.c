@@ -156,7 +156,8 @@ test_frame_load (const gchar *path, GstVideoFormat format)
   g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
 
   g_object_set (file, "location", path, NULL);
-  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  if (gst_element_set_state (pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
+    g_error ("cannot open %s", path);
   g_autoptr (GstSample) decoded =
       gst_app_sink_try_pull_sample (GST_APP_SINK (sink), 60 * GST_SECOND);
   gst_element_set_state (pipeline, GST_STATE_NULL);
