@@ -100,7 +100,7 @@ INLINE Found
 find_representative (__global const CvclLandmarkCover *cover, const CvclLandmarkJob *job, Key key,
     bool present, __local Found *scratch)
 {
-  return best_of_team (search_share (cover->representatives[0], CVCL_MAX_REPRESENTATIVES, 0,
+  return best_of_team (search_share (cover->representatives, CVCL_MAX_REPRESENTATIVES, 0,
                            present ? job->grid.cells : 0, key),
       scratch);
 }
@@ -140,7 +140,8 @@ landmarks_choose (__global const float8 *restrict slots, int slot, CvclLandmarkJ
   Key key = make_key (chosen.s012, chosen.s456, &job);
 #pragma unroll
   for (int axis = 0; axis < 6; axis++)
-    cover->representatives[axis][cell] = chosen.s3 != 0 ? key.axis[axis] : FAR;
+    cover->representatives[axis * CVCL_MAX_REPRESENTATIVES + cell] =
+        chosen.s3 != 0 ? key.axis[axis] : FAR;
 }
 
 /* Grid: any number of groups. */
@@ -172,7 +173,7 @@ enlist (__global CvclLandmarkCover *cover, int at, float8 landmark, const CvclLa
 
 #pragma unroll
   for (int axis = 0; axis < 6; axis++)
-    cover->members[axis][at] = key.axis[axis];
+    cover->members[axis * CVCL_MAX_LANDMARKS + at] = key.axis[axis];
 }
 
 INLINE int
@@ -186,7 +187,9 @@ add_eight (int8 v)
 INLINE float3
 member_at (__global const CvclLandmarkCover *cover, int at)
 {
-  return (float3) (cover->members[0][at], cover->members[1][at], cover->members[2][at]);
+  __global const float *x = cover->members + at;
+
+  return (float3) (x[0], x[CVCL_MAX_LANDMARKS], x[2 * CVCL_MAX_LANDMARKS]);
 }
 
 /* Sorts the landmarks into their lists, keeping their order.

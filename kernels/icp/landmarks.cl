@@ -131,7 +131,7 @@ GROUP_SIZE (GROUP, 1) void landmarks_iterate (__global CvclIcpWork *work, int tu
     int begin = cover->list_start[FOUND_INDEX (list)];
     int end = list < FOUND_NONE ? cover->list_start[FOUND_INDEX (list) + 1] : 0;
     Found match = best_of_team (
-        search_share (cover->members[0], CVCL_MAX_LANDMARKS, begin, end, key), scratch[1]);
+        search_share (cover->members, CVCL_MAX_LANDMARKS, begin, end, key), scratch[1]);
 
     if (get_local_id (0) % TEAM == 0) {
       sums[CVCL_LANDMARK_POINTS] += landmark.s3;

@@ -181,8 +181,8 @@ typedef struct {
 /* The Random Ball Cover of the fixed landmarks. Coordinates are scaled so that the method's
  * distance is the squared Euclidean one, and are stored axis by axis. */
 typedef struct {
-  float representatives[6][CVCL_MAX_REPRESENTATIVES];
-  float members[6][CVCL_MAX_LANDMARKS]; /* list by list */
+  float representatives[6 * CVCL_MAX_REPRESENTATIVES];
+  float members[6 * CVCL_MAX_LANDMARKS]; /* list by list */
   float normals[CVCL_MAX_LANDMARKS][4]; /* of the members, and their surface's thickness^2 */
   int list_start[CVCL_MAX_REPRESENTATIVES + 8];
   short owner[CVCL_MAX_LANDMARKS]; /* the list of each landmark; one past the last if absent */
