@@ -117,14 +117,21 @@ decode (CvclLane *self, CvclSheet **sheets, guint n_sheets)
   cvcl_batch_download (self->batch, self->results, results_size (self->fetched));
 }
 
+/* A kernel takes its arguments as bytes, so equal bytes give the same picture. */
+static gboolean
+same_argument (CvclArg a, CvclArg b)
+{
+  return memcmp (a.value, b.value, a.size) == 0;
+}
+
 static gboolean
 can_share_launch (const CvclSheet *first, const CvclSheet *other)
 {
   CvclMem *const *planes = other->color.mems;
 
   return planes[0] == planes[1] && planes[0] == planes[2] &&
-      memcmp (&first->canvas, &other->canvas, sizeof first->canvas) == 0 &&
-      memcmp (&first->color.layout, &other->color.layout, sizeof first->color.layout) == 0;
+      same_argument (CVCL_VALUE (first->canvas), CVCL_VALUE (other->canvas)) &&
+      same_argument (CVCL_VALUE (first->color.layout), CVCL_VALUE (other->color.layout));
 }
 
 /* Paints the first sheets that one launch can take, from `item` on, and returns their number. */
