@@ -36,8 +36,8 @@ typedef struct {
 INLINE int4
 overlap_of (int2 first, int2 second, int2 size)
 {
-  return (int4) (max (max (1 - first, -second), 0),
-      min (min (size - 3 - first, size - 2 - second), WINDOW - 1));
+  return (int4) (max (max (1 - first, -second), (int2) 0),
+      min (min (size - 3 - first, size - 2 - second), (int2) (WINDOW - 1)));
 }
 
 /* Along one axis. */
