@@ -75,11 +75,19 @@ ask_for_pool (GstElement *element, GstPad *pad, gpointer caps)
   return TRUE;
 }
 
+/* Not in the race: GstBaseTransform answers from a segment that it resets without a lock. */
+static gboolean
+ask_position (GstElement *element, GstPad *pad, gpointer unused)
+{
+  gst_pad_query_position (pad, GST_FORMAT_TIME, NULL);
+  return TRUE;
+}
+
 static gboolean
 ask_everything (GstElement *element, GstPad *pad, gpointer caps)
 {
   GstQuery *queries[] = { gst_query_new_caps (NULL), gst_query_new_accept_caps (caps),
-    gst_query_new_context (GST_CVCL_CONTEXT_TYPE), gst_query_new_position (GST_FORMAT_TIME),
+    gst_query_new_context (GST_CVCL_CONTEXT_TYPE),
     GST_PAD_IS_SINK (pad) ? gst_query_new_allocation (caps, TRUE) : gst_query_new_latency () };
 
   for (gsize i = 0; i < G_N_ELEMENTS (queries); i++) {
@@ -102,6 +110,7 @@ test_stopped (gconstpointer element)
     gst_element_set_state (stage->pipeline, GST_STATE_PAUSED);
     gst_element_set_state (stage->pipeline, round ? GST_STATE_NULL : GST_STATE_READY);
     gst_element_foreach_pad (stage->it, ask_everything, stage->caps);
+    gst_element_foreach_pad (stage->it, ask_position, NULL);
     if (GST_IS_BASE_TRANSFORM (stage->it))
       gst_element_foreach_sink_pad (stage->it, ask_for_pool, stage->caps);
     assert_plays (stage);
