@@ -15,6 +15,7 @@
 
 #define WIDTH
 #include "kernels/cascade/window.h"
+#include "kernels/primitives/bits.h"
 
 #define AT(x, y) ((y) *PITCH + (STEP == 1 ? (x) : (x) / 2 + (x) % 2 * (PITCH / 2)))
 #include "kernels/cascade/local-integral.h"
@@ -52,12 +53,6 @@ gather_bits (__local uint *word, bool set, int lane)
   if (set)
     atomic_or (word, 1u << lane);
 #endif
-}
-
-INLINE int
-lowest_bit (uint bits)
-{
-  return 31 - clz (bits & -bits);
 }
 
 /* Takes alive[0], the windows that passed the first stage, through the other generated stages. */

@@ -2,6 +2,7 @@
  * column with the window's column sums in registers, and neighbours meet in local memory. */
 
 #include "kernels/harris/response.h"
+#include "kernels/primitives/bits.h"
 #include "kernels/primitives/group.h"
 
 #define PIXEL_ROWS (HEIGHT + TAPS + 3)
@@ -89,7 +90,7 @@ find_peaks (__local const float responses[][TILE_COLUMNS], int item, int rows, f
   for (int row = 1; row <= HEIGHT; row++)
     strong |= responses[row][item] > threshold ? 1U << row : 0;
   for (strong &= (2U << rows) - 1; strong; strong &= strong - 1) {
-    int row = 31 - clz (strong & -strong);
+    int row = lowest_bit (strong);
     float largest = 0;
 
 #pragma unroll

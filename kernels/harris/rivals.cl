@@ -1,7 +1,7 @@
 /* Finds each sorted peak's rivals on a GPU, so that the host has little left to do for the minimum
  * distance. It compares all pairs, which suits a few thousand peaks. */
-#include "kernels/common/device.h"
 #include "kernels/harris/shapes.h"
+#include "kernels/primitives/bits.h"
 
 /* `ranked` holds `limit` keys, then two tallies, then the lists. `reach2` is the least square of a
  * distance that is allowed. Grid: RIVAL_LANES items for each of the `limit` peaks. */
@@ -33,7 +33,7 @@ GROUP_SIZE (RIVAL_GROUP, 1) void harris_rivals (
       uint slot = atomic_inc (&counts[team]);
 
       if (slot < MAX_RIVALS)
-        lists[team][slot] = first + (31 - clz (near & -near)) * RIVAL_LANES;
+        lists[team][slot] = first + lowest_bit (near) * RIVAL_LANES;
     }
   }
   barrier (CLK_LOCAL_MEM_FENCE);

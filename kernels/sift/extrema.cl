@@ -3,6 +3,7 @@
  *
  *   LAYERS  the number of searched layers */
 
+#include "kernels/primitives/bits.h"
 #include "kernels/primitives/group.h"
 #include "kernels/sift/fit.h"
 
@@ -155,7 +156,7 @@ GROUP_SIZE (GROUP, 1) void sift_extrema (__global const float *restrict pyramid,
     for (uint i = 0; i < WORDS; i++)
       for (uint bits = words[i]; bits; bits &= bits - 1, slot++)
         if (slot < ROOM)
-          lists.marked[slot] = search.plane + 32 * (first + i * step) + 31 - clz (bits & -bits);
+          lists.marked[slot] = search.plane + 32 * (first + i * step) + lowest_bit (bits);
     examine_marked (
         (Blocks){ pyramid, tally, keys }, &search, &lists, min (total - done, (uint) ROOM));
   }
