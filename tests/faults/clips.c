@@ -65,7 +65,7 @@ copy_pixels (GstBuffer *buffer, GstSample *frame)
   g_assert_true (gst_video_info_from_caps (&info, gst_sample_get_caps (frame)));
   g_assert_true (cvcl_frame_map (&from, &info, gst_sample_get_buffer (frame), GST_MAP_READ, NULL));
   g_assert_true (cvcl_frame_map (&to, &info, buffer, GST_MAP_WRITE, NULL));
-  g_assert_true (gst_video_frame_copy (&to, &from));
+  test_copy_pixels (to, from);
   gst_video_frame_unmap (&to);
   gst_video_frame_unmap (&from);
 }

@@ -91,11 +91,6 @@ random_clip (GRand *random, const Subject *subject)
   else
     clip.format =
         few[test_is_brief_rerun () ? 3 : g_rand_int_range (random, 0, G_N_ELEMENTS (few))];
-
-  const GstVideoFormatInfo *format = gst_video_format_get_info (clip.format);
-  /* At an odd width, gst_video_frame_copy() leaves out the last V of a packed 4:2:2 row. */
-  if (format->n_planes == 1 && format->w_sub[1] > 0)
-    clip.width = GST_ROUND_UP_2 (clip.width);
   clip.padding = g_rand_int_range (random, 0, 70);
   clip.offset = g_rand_int_range (random, 0, 70);
   clip.bottom_up = g_rand_double (random) < 0.2;

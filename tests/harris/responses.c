@@ -216,19 +216,19 @@ test_thresholds (void)
   g_assert_cmpuint (above_all->len + above_best->len, ==, 0);
 }
 
-static void
-assert_spaced_greedily (const TestImage *image, gdouble distance, guint most)
+/* `all` are the image's peaks. Returns how many are kept. */
+static guint
+compare_with_greedy (const TestImage *image, const GArray *all, gdouble distance, guint most)
 {
   g_autofree gchar *settings = g_strdup_printf ("max-corners=%u min-distance=%g", most, distance);
-  g_autoptr (GArray) all = corners_find (image, "max-corners=0 min-distance=0");
   g_autoptr (GArray) spaced = corners_find (image, settings);
   g_autoptr (GArray) greedy = g_array_new (FALSE, FALSE, sizeof (GstCvclPoint));
 
   for (guint i = 0; i < all->len && greedy->len < most; i++)
     if (corners_distance (greedy, CORNER (all, i).x, CORNER (all, i).y, NULL) >= distance)
       g_array_append_val (greedy, CORNER (all, i));
-  g_assert_cmpuint (greedy->len, >, 100);
   corners_assert_equal (spaced, greedy);
+  return greedy->len;
 }
 
 /* On a GPU, these give short lists of rivals, long ones, full ones and none. */
@@ -236,11 +236,11 @@ static void
 test_spacing (void)
 {
   g_autoptr (TestImage) noise = test_image_noise (300, 200, 2);
+  g_autoptr (GArray) all = corners_find (noise, "max-corners=0 min-distance=0");
+  const gdouble distances[] = { 2.5, 5, 8, 9 };
 
-  assert_spaced_greedily (noise, 2.5, 5000);
-  assert_spaced_greedily (noise, 5, 5000);
-  assert_spaced_greedily (noise, 8, 5000);
-  assert_spaced_greedily (noise, 9, 5000);
+  for (gsize i = 0; i < G_N_ELEMENTS (distances); i++)
+    g_assert_cmpuint (compare_with_greedy (noise, all, distances[i], 5000), >, 100);
 }
 
 /* Cells of two pixels have one response nearly everywhere, so nearly every pixel is a peak. */
@@ -259,7 +259,7 @@ test_crowded (void)
         a.response > b.response || (a.response == b.response && a.y * 400 + a.x > b.y * 400 + b.x));
   }
 
-  assert_spaced_greedily (board, 5, 1500);
+  g_assert_cmpuint (compare_with_greedy (board, all, 5, 1500), ==, 1500);
   compare_with_opencv ("noise", noise, (PeerHarris){ 3000, 0.001, 15, 3, 0.04, FALSE });
 }
 

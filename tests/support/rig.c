@@ -112,6 +112,16 @@ test_rig_get_pool (TestRig *rig, GstCaps *caps)
   return pool;
 }
 
+void
+test_copy_pixels (GstVideoFrame to, GstVideoFrame from)
+{
+  const GstVideoFormatInfo *format = from.info.finfo;
+
+  if (format->n_planes == 1 && format->w_sub[1] > 0)
+    to.info.width = from.info.width = GST_ROUND_UP_2 (from.info.width);
+  g_assert_true (gst_video_frame_copy (&to, &from));
+}
+
 GstBuffer *
 test_pool_fill (GstBufferPool *pool, GstSample *frame)
 {
@@ -123,7 +133,7 @@ test_pool_fill (GstBufferPool *pool, GstSample *frame)
   g_assert_true (gst_video_info_from_caps (&info, gst_sample_get_caps (frame)));
   g_assert_true (gst_video_frame_map (&from, &info, gst_sample_get_buffer (frame), GST_MAP_READ));
   g_assert_true (gst_video_frame_map (&to, &info, buffer, GST_MAP_WRITE));
-  g_assert_true (gst_video_frame_copy (&to, &from));
+  test_copy_pixels (to, from);
   gst_video_frame_unmap (&to);
   gst_video_frame_unmap (&from);
   return buffer;

@@ -38,5 +38,7 @@ GstBuffer *test_rig_push_image (TestRig *rig, const TestImage *image);
 GstBufferPool *test_rig_get_pool (TestRig *rig, GstCaps *caps);
 /* A buffer from the pool, holding the frame's pixels. */
 GstBuffer *test_pool_fill (GstBufferPool *pool, GstSample *frame);
+/* As gst_video_frame_copy(), which leaves out the last V of a packed 4:2:2 row of odd width. */
+void test_copy_pixels (GstVideoFrame to, GstVideoFrame from);
 
 G_END_DECLS
