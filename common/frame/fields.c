@@ -11,7 +11,11 @@
 #define STRIDE 4 /* and columns */
 #define WIDTH 8 /* of a comb, in pixels; a smaller shift is within any box's margin */
 #define SPOT 48 /* pixels of a row that a glance takes in together */
-#define ENOUGH 6 /* combs in a frame */
+#define GLANCE(wary) ((wary) ? 1024 : 64) /* spots */
+/* Combs in a block. Any picture has a few by chance, so a larger one needs them close together. */
+#define ENOUGH 6
+#define BLOCK_WIDTH 2048
+#define BLOCK_HEIGHT 1152
 #define SUSPECT_FRAMES 250
 
 /* 1 or -1 if a column zigzags, by which field is brighter, while each field alone is smooth. */
@@ -45,14 +49,27 @@ is_comb (const CvclChannel *luma, gint x, gint y)
 }
 
 static gboolean
-has_enough_combs (const CvclChannel *luma)
+has_enough_combs (const CvclChannel *luma, gint left, gint top, gint width, gint height)
 {
-  gint combs = 0;
+  gint right = MIN (left + width, luma->width - WIDTH + 1);
+  gint bottom = MIN (top + height, luma->height - TEETH + 1), combs = 0;
 
-  for (gint y = 0; y + TEETH <= luma->height && combs < ENOUGH; y += BAND)
-    for (gint x = 0; x + WIDTH <= luma->width; x += STRIDE)
+  for (gint y = top; y < bottom && combs < ENOUGH; y += BAND)
+    for (gint x = left; x < right; x += STRIDE)
       combs += is_comb (luma, x, y);
   return combs >= ENOUGH;
+}
+
+static gboolean
+is_combed (const CvclChannel *luma, gboolean wary)
+{
+  gint width = wary ? luma->width : BLOCK_WIDTH, height = wary ? luma->height : BLOCK_HEIGHT;
+
+  for (gint top = 0; top < luma->height; top += height)
+    for (gint left = 0; left < luma->width; left += width)
+      if (has_enough_combs (luma, left, top, width, height))
+        return TRUE;
+  return FALSE;
 }
 
 /* Steps of 1/p and 1/p^2, for the plastic number p, cover a square evenly however many are taken.
@@ -87,11 +104,12 @@ glance (CvclCombWatch *self, const CvclChannel *luma, guint spots)
 }
 
 gboolean
-cvcl_comb_watch_sees (CvclCombWatch *self, const GstVideoFrame *frame, guint spots)
+cvcl_comb_watch_sees (CvclCombWatch *self, const GstVideoFrame *frame, gboolean wary)
 {
   CvclChannel luma = cvcl_channel_of_brightness (frame);
   gboolean combed = luma.width >= WIDTH && luma.height >= TEETH &&
-      (self->suspect || !self->begun || glance (self, &luma, spots)) && has_enough_combs (&luma);
+      (self->suspect || !self->begun || glance (self, &luma, GLANCE (wary))) &&
+      is_combed (&luma, wary);
 
   self->begun = TRUE;
   self->calm = combed ? 0 : self->calm + 1;

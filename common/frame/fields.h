@@ -12,8 +12,9 @@ typedef struct {
 } CvclCombWatch;
 
 /* Whether the next frame is combed. The first is looked at all over, and so are those that follow a
- * comb. The rest are only glanced at, in so many spots, which are other ones each time. */
-gboolean cvcl_comb_watch_sees (CvclCombWatch *self, const GstVideoFrame *frame, guint spots);
+ * comb. The rest are only glanced at, in other spots each time. A `wary` watch, for frames in
+ * which something is hidden, takes more spots and less evidence. */
+gboolean cvcl_comb_watch_sees (CvclCombWatch *self, const GstVideoFrame *frame, gboolean wary);
 
 /* Replaces the rows of one field by those of the other, 0 for the top one, which is kept. */
 void cvcl_field_spread (GstVideoFrame *frame, guint kept);

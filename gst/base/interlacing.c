@@ -6,9 +6,6 @@
 
 #define SAME_THING 0.2 /* overlap */
 #define SAME_PLACE 0.8
-/* Spots in a frame. */
-#define GLANCE 64
-#define HIDING_GLANCE 1024
 
 void
 cvcl_interlacing_ask (CvclInterlacing *self, GstPad *source)
@@ -33,8 +30,7 @@ is_combed (CvclInterlacing *self, GstBuffer *buffer, const GstVideoInfo *info)
     return FALSE;
   self->watch.suspect |= GST_VIDEO_INFO_IS_INTERLACED (info);
 
-  gboolean combed =
-      cvcl_comb_watch_sees (&self->watch, &pixels, self->hiding ? HIDING_GLANCE : GLANCE);
+  gboolean combed = cvcl_comb_watch_sees (&self->watch, &pixels, self->hiding);
   gst_video_frame_unmap (&pixels);
   return combed;
 }

@@ -1,6 +1,7 @@
 c_tests += {
   'context': {'sources': files('context.c')},
   'detectors': {'sources': files('detectors.c')},
+  'fields': {'sources': files('fields.c')},
   'luma': {'sources': files('luma.c'), 'kernels': true},
   'views': {'sources': files('views.c')},
 }
