@@ -80,6 +80,7 @@ cvcl_frame_open (CvclFrame *frame, GstBuffer *buffer, const GstVideoInfo *info, 
   frame->discontinuous = GST_BUFFER_IS_DISCONT (buffer);
   self->failures = frame->batch->failures;
   self->open = cvcl_import_open (&self->import, buffer, info, error);
+  frame->in_cuda = self->import.in_cuda;
   return self->open;
 }
 

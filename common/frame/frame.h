@@ -27,6 +27,7 @@ typedef struct {
   GstVideoInfo info; /* of the open buffer; one field counts as a frame */
   GstClockTime time; /* its presentation time, if it has one */
   gboolean discontinuous; /* it is marked as not following the one before */
+  gboolean in_cuda; /* it comes from a CUDA context on the same GPU */
   GstVideoOrientationMethod orientation; /* how to display it; the owner sets this */
 } CvclFrame;
 

@@ -13,10 +13,12 @@ struct CvclEngine {
   GMutex lock;
   CvclRunner *runner;
   GQueue line; /* of CvclTicket, oldest first */
-  CvclTicket *driver; /* whose queue and thread finish the run; NULL only if the line is empty */
+  CvclTicket *driver; /* whose queue and thread finish the run; NULL between runs */
   CvclItem *run[INFER_LONGEST_RUN];
   CvclTicket *owners[INFER_LONGEST_RUN];
   guint run_length; /* 0 until the run is queued */
+  gint64 run_start;
+  CvclCompany company;
 };
 
 static CvclEngine *
@@ -129,6 +131,7 @@ start_run (CvclEngine *self, CvclTicket *driver)
     }
   }
   self->run_length = 0;
+  self->run_start = g_get_monotonic_time ();
   g_mutex_unlock (&self->lock);
   count = cvcl_runner_start (self->runner, driver->batch, self->run, count);
   g_mutex_lock (&self->lock);
@@ -144,8 +147,15 @@ has_items_left (const CvclTicket *ticket)
   return FALSE;
 }
 
-/* Likewise. A stream with items left goes to the back of the line. The next run is queued before
- * anyone is woken, since those that wake would compete with it for the OpenCL driver's lock. */
+static gboolean
+awaits_company (CvclEngine *self)
+{
+  return cvcl_company_is_awaited (&self->company, g_get_monotonic_time ());
+}
+
+/* With the lock, as start_run() is. A stream with items left goes to the back of the line. The next
+ * run is queued before anyone is woken, since those that wake would compete with it for the OpenCL
+ * driver's lock. */
 static void
 finish_run (CvclEngine *self)
 {
@@ -157,17 +167,25 @@ finish_run (CvclEngine *self)
   GST_LOG_OBJECT (self->context, "ran %u pictures of %dx%d together", count,
       self->run[0]->canvas.width, self->run[0]->canvas.height);
   g_mutex_lock (&self->lock);
+
+  gint64 now = g_get_monotonic_time ();
+  cvcl_company_note_run (&self->company, self->run_start, now);
   for (guint i = 0; i < count; i++) {
     owners[i] = self->owners[i];
     self->run[i]->done = TRUE;
     g_queue_remove (&self->line, owners[i]);
     if (has_items_left (owners[i]))
       g_queue_push_tail (&self->line, owners[i]);
+    else if (owners[i]->in_cuda)
+      cvcl_company_see_off (&self->company, &owners[i]->guest, now);
   }
   self->driver = NULL;
   if (self->line.head) {
-    start_run (self, self->line.head->data);
-    g_cond_signal (&self->driver->turn);
+    CvclTicket *first = self->line.head->data;
+
+    if (!awaits_company (self))
+      start_run (self, first);
+    g_cond_signal (&first->turn);
   }
   for (guint i = 0; i < count; i++)
     if (++owners[i]->finished == owners[i]->n_items)
@@ -184,7 +202,7 @@ cvcl_engine_submit (CvclEngine *self, CvclTicket *ticket)
 
   g_mutex_lock (&self->lock);
   /* In another's queue, the pixels have to be there already. */
-  if (self->driver) {
+  if (self->driver || self->company.n_awaited > 0) {
     g_mutex_unlock (&self->lock);
     if (!cvcl_batch_wait (ticket->batch))
       return;
@@ -192,7 +210,8 @@ cvcl_engine_submit (CvclEngine *self, CvclTicket *ticket)
   }
   ticket->finished = 0;
   g_queue_push_tail (&self->line, ticket);
-  if (!self->driver)
+  cvcl_company_greet (&self->company, &ticket->guest, g_get_monotonic_time ());
+  if (!self->driver && !awaits_company (self))
     start_run (self, ticket);
   g_mutex_unlock (&self->lock);
 }
@@ -204,8 +223,12 @@ cvcl_engine_collect (CvclEngine *self, CvclTicket *ticket)
   while (ticket->finished < ticket->n_items) {
     if (self->driver == ticket && self->run_length > 0)
       finish_run (self);
-    else
+    else if (self->driver || g_queue_peek_head (&self->line) != ticket)
       g_cond_wait (&ticket->turn, &self->lock);
+    else if (awaits_company (self))
+      g_cond_wait_until (&ticket->turn, &self->lock, self->company.deadline);
+    else
+      start_run (self, ticket);
   }
   g_mutex_unlock (&self->lock);
   g_cond_clear (&ticket->turn);

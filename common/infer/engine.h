@@ -3,10 +3,11 @@
  *
  * It has no thread. A stream that finds it idle runs its own items at once. Items that arrive
  * meanwhile wait in line. Whoever finishes a run starts the next, of the oldest item and all
- * others of its size, and leaves it to that item's owner to finish. So nobody waits for company,
- * and a stream that stops holds nobody up. */
+ * others of its size, and leaves it to that item's owner to finish. So a stream that stops holds
+ * nobody up. Only company.h makes a run wait, and briefly. */
 #pragma once
 
+#include "infer/company.h"
 #include "infer/runner.h"
 
 typedef struct CvclEngine CvclEngine;
@@ -19,12 +20,16 @@ void cvcl_engine_unref (CvclEngine *self); /* accepts NULL */
 
 const CvclModel *cvcl_engine_get_model (const CvclEngine *self);
 
-/* A stream's request. It fills in the first three fields; the items' pixels are queued in `batch`.
- */
+/* A stream's request. It fills in the first four fields; the items' pixels are queued in `batch`.
+ * The rest start as zeros, and are kept from one frame to the next. */
 typedef struct {
   CvclBatch *batch;
   CvclItem *items;
-  guint n_items, finished;
+  guint n_items;
+  gboolean in_cuda; /* as the frame has it */
+
+  guint finished;
+  CvclGuest guest;
   GCond turn; /* all are finished, or there is a run to finish */
 } CvclTicket;
 

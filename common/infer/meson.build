@@ -6,6 +6,7 @@ internal_sources += files(
   'catalog.c',
   'choice.c',
   'classifier.c',
+  'company.c',
   'engine.c',
   'heads/answers.c',
   'heads/classes.c',

@@ -1,5 +1,6 @@
 c_tests += {
   'detect': {'sources': files('element.c', 'found.c'), 'kernels': true},
+  'detect-company': {'sources': files('company.c', 'found.c')},
   'detect-heads': {'sources': files('heads.c', 'found.c')},
   'detect-painter': {'sources': files('painter.c'), 'kernels': true},
   'detect-runner': {'sources': files('runner.c', 'found.c'), 'kernels': true},

@@ -236,6 +236,7 @@ neural_submit (gpointer state, const CvclRequest *request)
   self->frame_width = frame->info.width;
   self->frame_height = frame->info.height;
   self->searched = 0;
+  self->ticket.in_cuda = frame->in_cuda;
   lay_tiles (self, request);
   submit_directions (self, request, cvcl_rota_advance (&self->rota, frame->time, follows));
 }
