@@ -18,6 +18,7 @@ subdir('net')
 subdir('infer')
 subdir('vision')
 subdir('draw')
+subdir('gstcvcl')
 
 common_includes = include_directories(common_dirs)
 

@@ -46,7 +46,7 @@ foreach name, spec : c_tests
   endif
   foreach variant, env : variants
     test(variant, program, args: '--tap', protocol: 'tap', env: test_env + env, suite: 'c',
-      depends: cvcl_plugin, timeout: 600)
+      depends: [cvcl_plugin, cvcl_helper], timeout: 600)
   endforeach
 endforeach
 

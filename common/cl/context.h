@@ -1,7 +1,7 @@
 /* The inside of a GstCvclContext. */
 #pragma once
 
-#include "cl/device.h"
+#include "cl/compilers.h"
 #include "gstcvclcontext.h"
 
 struct _GstCvclContext {
@@ -14,6 +14,7 @@ struct _GstCvclContext {
   GMutex programs_lock;
   GCond program_built;
   GQueue programs; /* of CvclBuild, the most recently used first */
+  CvclCompilers compilers;
 
   /* Under the object lock. */
   guint64 memory, peak_memory, allocations, uploads, builds;

@@ -19,6 +19,7 @@ gst_cvcl_context_finalize (GObject *object)
   g_clear_pointer (&self->service_queue, clReleaseCommandQueue);
   g_clear_pointer (&self->handle, clReleaseContext);
   g_clear_pointer (&self->profile, g_array_unref);
+  cvcl_compilers_clear (&self->compilers);
   g_mutex_clear (&self->programs_lock);
   g_cond_clear (&self->program_built);
   G_OBJECT_CLASS (gst_cvcl_context_parent_class)->finalize (object);
@@ -33,6 +34,7 @@ gst_cvcl_context_class_init (GstCvclContextClass *klass)
 static void
 gst_cvcl_context_init (GstCvclContext *self)
 {
+  cvcl_compilers_init (&self->compilers);
   g_mutex_init (&self->programs_lock);
   g_cond_init (&self->program_built);
 }
@@ -63,6 +65,7 @@ gst_cvcl_context_new (const gchar *device, GError **error)
   if (!cvcl_check (status, error, "open %s", self->device.name))
     return NULL;
 
+  self->compilers.max_helpers = cvcl_compilers_count_helpers (&self->device);
   GST_INFO_OBJECT (self, "opened %s", self->device.name);
   return g_steal_pointer (&self);
 }

@@ -3,6 +3,8 @@ public_headers += files('gstcvclbufferpool.h', 'gstcvclcontext.h', 'gstcvclerror
 library_sources += files('gstcvclallocator.c')
 internal_sources += files(
   'batch.c',
+  'build.c',
+  'compilers.c',
   'device.c',
   'errors.c',
   'mem.c',

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cl/build.h"
+
 /* Bounds the cache when settings keep changing. Programs in use outlive their entries. */
 #define MAX_CACHED 64
 
@@ -44,44 +46,16 @@ append_build_log (cl_program program, cl_device_id device, GError *error)
   error->message = g_strconcat (message, "\n", log, NULL);
 }
 
-/* NVIDIA's binary is PTX text for sm_90, which lacks Hopper's own instructions. Replaces the
- * program by one from the same text, for sm_90a and with the lines that were hidden from the
- * compiler. */
-static cl_int
-retarget (GstCvclContext *context, cl_program *program)
-{
-  size_t size = 0;
-  cl_int status = clGetProgramInfo (*program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-  g_autofree gchar *binary = g_malloc0 (size + 1);
-
-  if (status == CL_SUCCESS)
-    status = clGetProgramInfo (*program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL);
-  if (status != CL_SUCCESS)
-    return status;
-
-  g_autoptr (GString) text = g_string_new (binary);
-  if (!strstr (binary, ".target sm_90a"))
-    g_string_replace (text, ".target sm_90", ".target sm_90a", 1);
-  if (!g_string_replace (text, "//90a", "", 0))
-    return CL_INVALID_BINARY;
-  size = text->len + 1;
-  clReleaseProgram (*program);
-  *program = clCreateProgramWithBinary (
-      context->handle, 1, &context->device.id, &size, (const guchar **) &text->str, NULL, &status);
-  return *program ? clBuildProgram (*program, 1, &context->device.id, "", NULL, NULL) : status;
-}
-
 static cl_program
 compile (GstCvclContext *context, const gchar *source, const gchar *options, GError **error)
 {
   gint64 start = g_get_monotonic_time ();
-  cl_int status;
-  cl_program program = clCreateProgramWithSource (context->handle, 1, &source, NULL, &status);
+  gboolean holds = cvcl_compilers_enter (&context->compilers, &context->device, source, options);
+  cl_program program;
+  cl_int status = cvcl_build (context->handle, context->device.id, source, options, &program);
 
-  if (status == CL_SUCCESS)
-    status = clBuildProgram (program, 1, &context->device.id, options, NULL, NULL);
-  if (status == CL_SUCCESS && strstr (options, "-DCVCL_SM90A=1"))
-    status = retarget (context, &program);
+  if (holds)
+    cvcl_compilers_leave (&context->compilers);
   if (status != CL_SUCCESS) {
     if (cvcl_device_check_cache (&context->device, error) &&
         !cvcl_check (status, error, "build a program for %s", context->device.name) && program &&
@@ -114,9 +88,9 @@ complete_options (GstCvclContext *context, const gchar *options)
 
 /* Returns a new reference. A failed build is forgotten, so the next caller tries again. */
 static cl_program
-obtain (GstCvclContext *context, const gchar *source, const gchar *options, GError **error)
+obtain (GstCvclContext *context, const gchar *source, const gchar *options, const gchar *key,
+    GError **error)
 {
-  g_autofree gchar *key = make_key (source, options);
   GQueue *cache = &context->programs;
   CvclBuild *build;
   GList *link;
@@ -132,7 +106,7 @@ obtain (GstCvclContext *context, const gchar *source, const gchar *options, GErr
     g_queue_push_head_link (cache, link);
   } else {
     build = g_new0 (CvclBuild, 1);
-    build->key = g_steal_pointer (&key);
+    build->key = g_strdup (key);
     g_queue_push_head (cache, build);
     g_mutex_unlock (&context->programs_lock);
     cl_program compiled = compile (context, source, options, error);
@@ -163,8 +137,9 @@ release_kernel (gpointer kernel)
 static CvclProgram *
 program_new (GstCvclContext *context, const gchar *source, const gchar *all_options, GError **error)
 {
+  g_autofree gchar *key = make_key (source, all_options);
   cl_program handle =
-      cvcl_check_process (error) ? obtain (context, source, all_options, error) : NULL;
+      cvcl_check_process (error) ? obtain (context, source, all_options, key, error) : NULL;
 
   if (!handle)
     return NULL;
@@ -220,6 +195,7 @@ typedef struct {
   gchar *source, *options, *key;
   CvclProgram **program; /* NULL unless ordered */
   GThread *thread;
+  gboolean begun; /* under the lock of `running` */
   gint built; /* atomic */
 } Job;
 
@@ -230,7 +206,7 @@ struct CvclPrebuild {
 
 static struct {
   GMutex lock;
-  GCond fewer;
+  GCond changed;
   guint count;
 } running;
 
@@ -239,7 +215,7 @@ count_running (gint change)
 {
   g_mutex_lock (&running.lock);
   running.count += change;
-  g_cond_broadcast (&running.fewer);
+  g_cond_broadcast (&running.changed);
   g_mutex_unlock (&running.lock);
 }
 
@@ -251,7 +227,7 @@ wait_at_exit (void)
     return;
   g_mutex_lock (&running.lock);
   while (running.count > 0)
-    g_cond_wait (&running.fewer, &running.lock);
+    g_cond_wait (&running.changed, &running.lock);
   g_mutex_unlock (&running.lock);
 }
 
@@ -260,8 +236,13 @@ job_run (gpointer data)
 {
   Job *job = data;
   g_autoptr (GError) error = NULL;
-  cl_program program = obtain (job->context, job->source, job->options, &error);
 
+  g_mutex_lock (&running.lock);
+  job->begun = TRUE;
+  g_cond_broadcast (&running.changed);
+  g_mutex_unlock (&running.lock);
+
+  cl_program program = obtain (job->context, job->source, job->options, job->key, &error);
   if (program)
     clReleaseProgram (program);
   if (error)
@@ -269,6 +250,18 @@ job_run (gpointer data)
   g_atomic_int_set (&job->built, program != NULL);
   count_running (-1);
   return NULL;
+}
+
+/* Jobs reach the compilers in the order of their starts. */
+static void
+start_job (Job *job)
+{
+  count_running (1);
+  job->thread = g_thread_new ("cvcl-compile", job_run, job);
+  g_mutex_lock (&running.lock);
+  while (!job->begun)
+    g_cond_wait (&running.changed, &running.lock);
+  g_mutex_unlock (&running.lock);
 }
 
 static void
@@ -334,14 +327,12 @@ cvcl_prebuild_start (CvclPrebuild *self)
   for (guint i = 0; i < self->jobs->len; i++) {
     Job *job = self->jobs->pdata[i];
 
-    if (!job->thread && cvcl_check_process (NULL)) {
-      count_running (1);
-      job->thread = g_thread_new ("cvcl-compile", job_run, job);
-    }
+    if (!job->thread && cvcl_check_process (NULL))
+      start_job (job);
   }
 }
 
-/* NVIDIA's driver gains by it; Oclgrind's crashes. */
+/* Only NVIDIA's has helpers, and Oclgrind's crashes. */
 void
 cvcl_prebuild_hurry (CvclPrebuild *self)
 {

@@ -1,4 +1,5 @@
 c_tests += {
+  'compilers': {'sources': files('compilers.c')},
   'context': {'sources': files('context.c')},
   'detectors': {'sources': files('detectors.c')},
   'fields': {'sources': files('fields.c')},

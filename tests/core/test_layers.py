@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 MAY_USE = {
     "kernels": [],
     "common/cl": ["kernels"],
+    "common/gstcvcl": ["common/cl"],
     "common/frame": ["common/cl"],
     "common/results": ["common/cl"],
     "common/net": ["common/cl"],
