@@ -55,14 +55,14 @@ list_outputs (CvclRunner *self, gint width, gint height)
 }
 
 static gboolean
-prepare (CvclRunner *self, gint width, gint height, GError **error)
+prepare (CvclRunner *self, gint width, gint height, CvclPrebuild *ends, GError **error)
 {
   CvclNetShape shape = cvcl_model_get_shape (self->model, width, height);
 
   if (width == self->width && height == self->height)
     return TRUE;
   self->width = 0;
-  if (!cvcl_net_prepare (self->net, &shape, error))
+  if (!cvcl_net_prepare_beside (self->net, &shape, ends, error))
     return FALSE;
 
   CvclOutputs outputs = list_outputs (self, width, height);
@@ -81,13 +81,13 @@ assemble (CvclRunner *self, GError **error)
   g_autoptr (CvclPrebuild) ends = cvcl_prebuild_new (self->batch->context);
   self->painter = cvcl_painter_new (self->batch, &model->recipe, ends);
   self->reader = model->head->reader->create (self->batch, model, ends);
-  cvcl_prebuild_hurry (ends);
 
   gint width = model->recipe.width, height = model->recipe.height;
   self->net =
       cvcl_net_new (self->batch, model->file, cvcl_model_get_input (model), self->precision, error);
   return self->net &&
-      prepare (self, width ? width : CVCL_USUAL_SIDE, height ? height : CVCL_USUAL_SIDE, error) &&
+      prepare (
+          self, width ? width : CVCL_USUAL_SIDE, height ? height : CVCL_USUAL_SIDE, ends, error) &&
       cvcl_prebuild_deliver (ends, error) && cvcl_batch_flush (self->batch, error);
 }
 
@@ -158,7 +158,7 @@ start (CvclRunner *self, CvclItem **items, guint n_items)
   gint width = items[0]->canvas.width, height = items[0]->canvas.height;
   const CvclCanvas *canvases[INFER_LONGEST_RUN];
 
-  if (!prepare (self, width, height, &batch->error))
+  if (!prepare (self, width, height, NULL, &batch->error))
     return 1;
 
   guint64 scratch = batch->device->gpu_shapes ? MIN (GPU_SCRATCH, batch->device->max_allocation / 2)

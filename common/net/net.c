@@ -35,6 +35,7 @@ struct CvclNet {
   CvclNetInput input;
   CvclNetBackend *backend;
   CvclNetPrograms programs;
+  CvclPrebuild *others; /* during a prepare */
   CvclMem *scratch;
   CvclNetWatcher watcher;
   gpointer watcher_data;
@@ -80,11 +81,9 @@ cvcl_net_new (CvclBatch *batch, CvclNetModel *model, CvclNetInput input, CvclNet
   self->batch = batch;
   self->model = cvcl_net_model_ref (model);
   self->input = input;
-  self->programs = (CvclNetPrograms){ .batch = batch,
-    .built = g_hash_table_new_full (
-        g_str_hash, g_str_equal, g_free, (GDestroyNotify) cvcl_program_free) };
-  self->backend =
-      (batch->device->gpu_shapes ? cvcl_net_gpu_new : cvcl_net_cpu_new) (batch, precision);
+  cvcl_net_programs_init (&self->programs, batch);
+  self->backend = (batch->device->gpu_shapes ? cvcl_net_gpu_new : cvcl_net_cpu_new) (
+      &self->programs, precision);
   return self;
 }
 
@@ -96,7 +95,7 @@ cvcl_net_free (CvclNet *self)
   while (self->plans.length)
     free_plan (self, g_queue_pop_head (&self->plans));
   self->backend->free (self->backend);
-  g_hash_table_unref (self->programs.built);
+  cvcl_net_programs_clear (&self->programs);
   cvcl_mem_unref (self->scratch);
   cvcl_net_model_unref (self->model);
   g_free (self);
@@ -140,6 +139,20 @@ cvcl_net_watch (CvclNet *self, CvclNetWatcher watcher, gpointer data)
 }
 
 static void
+expect_programs (CvclNet *self, const CvclNetGraph *graph, const gboolean *taken)
+{
+  g_autoptr (GArray) tuned = g_array_new (FALSE, FALSE, sizeof (CvclNetStep));
+
+  for (guint i = 0; i < graph->steps->len; i++)
+    if (taken[i])
+      g_array_append_vals (tuned, graph->steps->pdata[i], 1);
+  if (self->backend->foresee)
+    self->backend->foresee (self->backend, (const CvclNetStep *) tuned->data, tuned->len);
+  if (self->others)
+    cvcl_prebuild_hurry (self->others);
+}
+
+static void
 pack_steps (CvclNet *self, const CvclNetGraph *graph, Plan *plan)
 {
   guint n = graph->steps->len;
@@ -157,20 +170,21 @@ pack_steps (CvclNet *self, const CvclNetGraph *graph, Plan *plan)
     for (guint k = 0; k < steps[i].n_layers; k++)
       plan->n_weights += cvcl_net_layer_n_weights (&steps[i].layers[k]);
   }
+  expect_programs (self, graph, taken);
   for (guint first = 0, end = 0; first < n && cvcl_batch_ok (self->batch); first = end) {
     Part part = { 0 };
 
     while (end < n && taken[end] == taken[first] && !(self->watcher && end > first))
       end++;
     if (taken[first])
-      part.packed =
-          self->backend->pack (self->backend, &self->programs, steps + first, end - first);
+      part.packed = self->backend->pack (self->backend, steps + first, end - first);
     else
       part.plain = cvcl_net_plain_new (&self->programs, graph, steps + first, end - first);
     if (self->watcher)
       describe_work (steps + first, taken[first], &part.work);
     g_array_append_val (plan->parts, part);
   }
+  cvcl_net_programs_deliver (&self->programs);
   if (self->backend->ready)
     self->backend->ready (self->backend);
 }
@@ -233,6 +247,17 @@ cvcl_net_prepare (CvclNet *self, const CvclNetShape *input, GError **error)
   g_return_val_if_fail (input->rank <= CVCL_NET_MAX_RANK, FALSE);
 
   return cvcl_net_prepare_all (self, input, 1, error);
+}
+
+gboolean
+cvcl_net_prepare_beside (
+    CvclNet *self, const CvclNetShape *input, CvclPrebuild *others, GError **error)
+{
+  self->others = others;
+
+  gboolean prepared = cvcl_net_prepare (self, input, error);
+  self->others = NULL;
+  return prepared;
 }
 
 gboolean

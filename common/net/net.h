@@ -34,6 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (CvclNet, cvcl_net_free)
  * does not work at that shape. Only the first call compiles. Recent shapes are remembered, so that
  * going back to one is cheap. A file with a fixed batch also takes a batch of 1. */
 gboolean cvcl_net_prepare (CvclNet *self, const CvclNetShape *input, GError **error);
+/* Also hurries `others` (nullable), behind the network's own programs, which take longer. */
+gboolean cvcl_net_prepare_beside (
+    CvclNet *self, const CvclNetShape *input, CvclPrebuild *others, GError **error);
 
 /* With a shape for each input that is not bound. An item is then all of them as packed floats, one
  * after another. */

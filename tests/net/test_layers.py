@@ -96,6 +96,17 @@ class Layers(Cases):
             b = Builder(0)
             self.check(n_items, b, self.block(b, 256), (1, 4, 37, 41), n_items)
 
+    def test_groups_that_stay_through_long_levels_change_no_bit(self):
+        """A light network, whose thin layers have several readers and so make several levels."""
+        for side, n_items in [(250, 35), (900, 3)] * THOROUGH:
+            b = Builder(side)
+            maps = [b.convolve("x", 4, 16, 3, pads=[1, 1, 1, 1])]
+            for _ in range(3):
+                maps.append(b.silu(b.convolve(maps[-1], 16, 16, 3, pads=[1, 1, 1, 1])))
+            joined = b.add("Concat", *maps, axis=1)
+            self.check(side, b, [b.convolve(joined, 64, 8, 2, strides=[8, 8])], (1, 4, side, side),
+                       n_items)
+
     def test_attention_with_tokens_in_rows(self):
         """As a vision transformer and DETR write it."""
         for heads, tokens, depth in [

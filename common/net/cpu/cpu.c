@@ -14,6 +14,7 @@ extern const char cvcl_source_net_cpu_chains[];
 typedef struct {
   CvclNetBackend parent;
   CvclBatch *batch;
+  CvclNetPrograms *programs;
   CvclMem *work;
   gsize scratch_size; /* at the last run; it grows only by being replaced */
   gboolean all_forms; /* as the kernel's CPU_ALL_FORMS */
@@ -28,7 +29,7 @@ typedef struct {
   CvclMem *jobs, *weights, *progress;
   gsize work_vectors; /* for each worker */
   GArray *launches;
-  CvclProgram *program;
+  CvclProgram **program;
 } Packed;
 
 static gboolean
@@ -116,7 +117,7 @@ make_job (
 }
 
 static gpointer
-pack (CvclNetBackend *backend, CvclNetPrograms *programs, const CvclNetStep *chains, guint n_chains)
+pack (CvclNetBackend *backend, const CvclNetStep *chains, guint n_chains)
 {
   Backend *self = (Backend *) backend;
   CvclBatch *batch = self->batch;
@@ -158,10 +159,10 @@ pack (CvclNetBackend *backend, CvclNetPrograms *programs, const CvclNetStep *cha
   ask_for_huge_pages (batch, self->work);
 
   /* Unused lanes hold any bits, and denormal numbers are slow. */
-  packed->program = cvcl_net_programs_get (programs, cvcl_source_net_cpu_chains,
+  packed->program = cvcl_net_programs_order (self->programs, cvcl_source_net_cpu_chains,
       self->all_forms ? "-cl-denorms-are-zero -DCPU_ALL_FORMS=1"
                       : "-cl-denorms-are-zero -DCPU_ALL_FORMS=0",
-      programs->rare);
+      self->programs->rare);
   return packed;
 }
 
@@ -179,7 +180,7 @@ run (CvclNetBackend *backend, gpointer data, const CvclNetMemory *memory)
   for (guint i = 0; i < packed->launches->len; i++) {
     const Launch *launch = &g_array_index (packed->launches, Launch, i);
 
-    cvcl_batch_run (self->batch, packed->program, "net_cpu_chains",
+    cvcl_batch_run (self->batch, *packed->program, "net_cpu_chains",
         CVCL_GRID_1D (self->batch->device->compute_units, 1), CVCL_MEM (packed->jobs),
         CVCL_UINT (launch->first_job), CVCL_UINT (launch->n_tiles), CVCL_UINT (memory->n_items),
         CVCL_MEM (packed->progress), CVCL_UINT (i), CVCL_MEM (packed->weights),
@@ -211,7 +212,7 @@ free_backend (CvclNetBackend *backend)
 }
 
 CvclNetBackend *
-cvcl_net_cpu_new (CvclBatch *batch, CvclNetPrecision precision)
+cvcl_net_cpu_new (CvclNetPrograms *programs, CvclNetPrecision precision)
 {
   Backend *self = g_new0 (Backend, 1);
 
@@ -221,6 +222,7 @@ cvcl_net_cpu_new (CvclBatch *batch, CvclNetPrecision precision)
     .run = run,
     .free_packed = free_packed,
     .free = free_backend };
-  self->batch = batch;
+  self->batch = programs->batch;
+  self->programs = programs;
   return &self->parent;
 }

@@ -4,7 +4,7 @@
 #include "kernels/net/cpu/job.h"
 #include "net/graph/backend.h"
 
-CvclNetBackend *cvcl_net_cpu_new (CvclBatch *batch, CvclNetPrecision precision);
+CvclNetBackend *cvcl_net_cpu_new (CvclNetPrograms *programs, CvclNetPrecision precision);
 
 /* Whether the kernel runs this chain as one job. */
 gboolean cvcl_net_cpu_takes (const CvclNetStep *chain);

@@ -1,8 +1,6 @@
 /* Runs attention, a launch for each step. */
 #include "net/gpu/gpu.h"
 
-extern const char cvcl_source_net_gpu_attention[];
-
 typedef struct {
   CvclProgram **program;
   gsize n_groups;
@@ -32,9 +30,7 @@ pack (CvclNetGpu *gpu, const CvclNetStep *steps, guint n)
 
   for (const CvclNetStep *step = steps; step < steps + n; step++) {
     const gint64 *dims = step->input.dims;
-    Launch launch = { cvcl_net_gpu_order (gpu, cvcl_source_net_gpu_attention,
-                          "-DDEPTH=%d -DVALUES=%d", GST_ROUND_UP_32 ((gint) dims[3]),
-                          GST_ROUND_UP_32 ((gint) step->third.dims[3])),
+    Launch launch = { cvcl_net_gpu_order_attention (gpu, step),
       dims[0] * dims[1] * CVCL_DIV_UP (dims[2], CVCL_ATTENTION_QUERIES (gpu->mma)),
       { describe_view (gpu, &step->input), describe_view (gpu, &step->other),
           describe_view (gpu, &step->third), describe_view (gpu, &step->output), .heads = dims[1],

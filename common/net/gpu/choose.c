@@ -18,10 +18,9 @@
 #define THIN_CHANNELS 64
 #define LARGE_MAP 10000
 
-/* Cycles of a compute unit: to start a tile, more for a wide one, and to change between the wide
- * program and the other. */
+/* Cycles of a compute unit: to start a tile, and to change between the wide program and the other.
+ */
 #define TILE_CYCLES 400
-#define WIDE_CYCLES 500
 #define LAUNCH_CYCLES 12500
 
 typedef struct {
@@ -145,7 +144,7 @@ product_cycles (const CvclNetGpu *gpu, const CvclLayerJob *job, guint n_items, c
 
   /* One group alone cannot keep its compute unit busy, unless its stages are many. */
   if (tile->tile == CVCL_LAYER_wide)
-    return (cycles + WIDE_CYCLES) * MAX (ceil (turns), 1.3);
+    return cycles * MAX (ceil (turns), 1.3);
   return cycles * (ceil (turns) + (gpu->mma ? 0 : 0.2));
 }
 

@@ -10,7 +10,7 @@
 #include "kernels/net/gpu/layer-types.h"
 #include "net/graph/graph.h"
 
-CvclNetBackend *cvcl_net_gpu_new (CvclBatch *batch, CvclNetPrecision precision);
+CvclNetBackend *cvcl_net_gpu_new (CvclNetPrograms *programs, CvclNetPrecision precision);
 
 typedef struct {
   CvclNetBackend parent;
@@ -20,12 +20,10 @@ typedef struct {
   gint tile_bytes, tile_chunks; /* of a chain, in local memory */
   gint compute_units;
   gboolean heavy; /* most of the network's work is in layers too wide for chains */
-  gboolean loose; /* some job of the network is */
+  gboolean has_layers, loose; /* some plan has a single layer, or a loose one */
 
-  guint64 rare;
-  GHashTable *programs;
-  GPtrArray *orders; /* those of them in `compiling` */
-  CvclPrebuild *compiling;
+  CvclNetPrograms *programs;
+  CvclProgram *narrow, *wide; /* of the layers; the second is NULL until a launch needs it */
   CvclMem *counters; /* of a relay */
   guint failures; /* the batch's, when those were last cleared */
 } CvclNetGpu;
@@ -37,20 +35,18 @@ typedef struct {
   GDestroyNotify free_packed;
 } CvclNetWay;
 
-extern const char cvcl_source_net_gpu_layers[];
 extern const CvclNetWay cvcl_net_gpu_fused, cvcl_net_gpu_layers, cvcl_net_gpu_attention;
-
-/* Starts to compile, with the options that all the GPU's programs have. The program is there once
- * cvcl_net_gpu_deliver() has succeeded, and lasts as long as `self`. */
-CvclProgram **cvcl_net_gpu_order (CvclNetGpu *self, const gchar *source, const gchar *format, ...)
-    G_GNUC_PRINTF (3, 4);
-gboolean cvcl_net_gpu_deliver (CvclNetGpu *self);
-/* A program of layers.cl that the driver does not promise, at once; or NULL if it fails, which is
- * no error. A wide one is given the program of the `others`. */
-CvclProgram **cvcl_net_gpu_try_layers (CvclNetGpu *self, const gchar *options, CvclProgram *others);
 
 void cvcl_net_gpu_upload (CvclNetGpu *self, CvclMem **mem, gconstpointer data, gsize bytes);
 CvclMem *cvcl_net_gpu_get_counters (CvclNetGpu *self, guint n_levels, guint n_items);
+
+/* ---- Programs, as net/graph/programs.h has them ---- */
+
+CvclProgram **cvcl_net_gpu_order_chains (CvclNetGpu *gpu, gboolean stays);
+CvclProgram **cvcl_net_gpu_order_attention (CvclNetGpu *gpu, const CvclNetStep *step);
+void cvcl_net_gpu_expect_layers (CvclNetGpu *gpu, gboolean wide);
+/* The program of the narrow tiles, or, given that, the wide tile's. */
+CvclProgram *cvcl_net_gpu_get_layers (CvclNetGpu *gpu, CvclProgram *narrow);
 
 /* ---- Choices ---- */
 
@@ -70,9 +66,9 @@ CvclLayerJob cvcl_net_gpu_describe_layer (const CvclNetGpu *gpu, const CvclNetSt
 void cvcl_net_gpu_pack_filters (
     const CvclNetGpu *gpu, const CvclNetLayer *layer, CvclLayerJob *job, GArray *words);
 
-/* As cvcl_net_gpu_layers does, or one step with a `forced` cut that the one program has. */
+/* As cvcl_net_gpu_layers does, or one step with a `forced` cut and a program on trial. */
 gpointer cvcl_net_gpu_pack_layers (CvclNetGpu *gpu, const CvclNetStep *steps, guint n_steps,
-    const CvclLayerCut *forced, CvclProgram **program);
+    const CvclLayerCut *forced, CvclProgram *program);
 gboolean cvcl_net_gpu_passes_trial (CvclNetGpu *gpu, CvclProgram *program, CvclProgram *others);
 
 /* ---- Chains ---- */

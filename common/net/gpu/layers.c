@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
   CvclMem *table, *weights;
   GArray *launches[CVCL_LAYER_MAX_ITEMS];
-  CvclProgram **program, *wide;
+  CvclProgram *on_trial;
 } Packed;
 
 /* Within a level, long tiles start first. */
@@ -95,15 +95,14 @@ make_launches (const CvclNetGpu *gpu, const Entry *entries, guint n, guint n_ite
 
 gpointer
 cvcl_net_gpu_pack_layers (CvclNetGpu *gpu, const CvclNetStep *steps, guint n,
-    const CvclLayerCut *forced, CvclProgram **program)
+    const CvclLayerCut *forced, CvclProgram *program)
 {
   g_autoptr (GArray) words = g_array_new (FALSE, FALSE, sizeof (guint32));
   g_autoptr (GArray) entries = g_array_new (FALSE, FALSE, sizeof (Entry));
   g_autoptr (GByteArray) table = g_byte_array_new ();
   Packed *packed = g_new0 (Packed, 1);
 
-  packed->program = program;
-  packed->wide = forced ? *program : NULL;
+  packed->on_trial = program;
   for (guint i = 0; i < n; i++) {
     Entry entry = { steps[i].level, cvcl_net_gpu_describe_layer (gpu, &steps[i]) };
 
@@ -121,46 +120,29 @@ cvcl_net_gpu_pack_layers (CvclNetGpu *gpu, const CvclNetStep *steps, guint n,
   return packed;
 }
 
-/* Hopper gives three groups 72 KB each, though its driver promises 48. */
-static CvclProgram **
-get_program (CvclNetGpu *gpu)
-{
-  g_autofree gchar *roomy =
-      g_strdup_printf ("-DLOCAL_BYTES=%d -DLOOSE=%d -DWIDE=0", 72 << 10, gpu->loose);
-  CvclProgram **program = gpu->hopper ? cvcl_net_gpu_try_layers (gpu, roomy, NULL) : NULL;
-
-  if (program)
-    return program;
-  if (!gpu->mma)
-    return cvcl_net_gpu_order (gpu, cvcl_source_net_gpu_layers, "-DWIDE=0");
-  /* Turing has 64 KB for two groups. */
-  return cvcl_net_gpu_order (gpu, cvcl_source_net_gpu_layers,
-      "-DLOCAL_BYTES=%d -DLOOSE=%d -DWIDE=0", (gpu->batch->device->ptx < 80 ? 24 : 47) << 10,
-      gpu->loose);
-}
-
+/* Only large maps or batches need the wide program, so only they wait for it. */
 static gpointer
 pack (CvclNetGpu *gpu, const CvclNetStep *steps, guint n)
 {
-  return cvcl_net_gpu_pack_layers (gpu, steps, n, NULL, get_program (gpu));
+  Packed *packed = cvcl_net_gpu_pack_layers (gpu, steps, n, NULL, NULL);
+  const GArray *launches = packed->launches[0];
+
+  for (guint i = 0; i < launches->len; i++)
+    if (g_array_index (launches, Launch, i).tile == CVCL_LAYER_wide)
+      cvcl_net_gpu_expect_layers (gpu, TRUE);
+  return packed;
 }
 
-/* Only large maps or batches need it, so it is compiled when they come. Three stages of mma.sync
- * are all the local memory that NVIDIA promises, and its compiler adds a few bytes. */
 static CvclProgram *
-get_wide_program (CvclNetGpu *gpu, CvclProgram *others)
+get_program (CvclNetGpu *gpu, const Packed *packed, const Launch *launch)
 {
-  CvclProgram **wide = NULL;
-
-  if (gpu->hopper)
-    wide = cvcl_net_gpu_try_layers (gpu, "-DLOCAL_BYTES=98304 -DWIDE=1 -DCVCL_SM90A=1", others);
-  if (!wide && gpu->batch->device->ptx >= 80)
-    wide = cvcl_net_gpu_try_layers (gpu, "-DLOCAL_BYTES=49152 -DWIDE=1", others);
-  if (!wide)
-    wide = cvcl_net_gpu_order (gpu, cvcl_source_net_gpu_layers, "-DLOCAL_BYTES=32768 -DWIDE=1");
-  if (!*wide)
-    cvcl_net_gpu_deliver (gpu);
-  return *wide;
+  if (packed->on_trial)
+    return packed->on_trial;
+  if (launch->tile != CVCL_LAYER_wide)
+    return gpu->narrow;
+  if (!gpu->wide)
+    gpu->wide = cvcl_net_gpu_get_layers (gpu, gpu->narrow);
+  return gpu->wide;
 }
 
 static void
@@ -177,16 +159,13 @@ run (CvclNetGpu *gpu, gpointer data, const CvclNetMemory *memory)
     for (guint i = 0; i < launches->len && cvcl_batch_ok (gpu->batch); i++) {
       const Launch *launch = &g_array_index (launches, Launch, i);
       CvclLayerLaunch arguments = launch->arguments;
-      gboolean wide = launch->tile == CVCL_LAYER_wide;
+      CvclProgram *program = get_program (gpu, packed, launch);
 
-      if (wide && !packed->wide)
-        packed->wide = get_wide_program (gpu, *packed->program);
       arguments.first_item = first;
       arguments.input_words = memory->input_stride / 4;
       arguments.scratch_words = memory->scratch_stride / 4;
       arguments.scale = memory->scale;
-      cvcl_batch_run (gpu->batch, wide ? packed->wide : *packed->program,
-          gpu->mma ? "net_layers" : portable[launch->tile],
+      cvcl_batch_run (gpu->batch, program, gpu->mma ? "net_layers" : portable[launch->tile],
           CVCL_GRID_1D (launch->n_tiles * CVCL_LAYER_GROUP, CVCL_LAYER_GROUP),
           CVCL_MEM (packed->table), CVCL_MEM (packed->weights), CVCL_MEM (memory->input),
           CVCL_MEM (memory->scratch),

@@ -7,6 +7,7 @@ internal_sources += files(
   'gpu.c',
   'jobs.c',
   'layers.c',
+  'programs.c',
   'tiles.c',
   'trial.c',
   'weights.c',

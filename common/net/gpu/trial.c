@@ -28,7 +28,7 @@ static gpointer
 run_layer (
     CvclNetGpu *gpu, const CvclNetStep *step, CvclMem *mem, CvclLayerCut cut, CvclProgram *program)
 {
-  gpointer packed = cvcl_net_gpu_pack_layers (gpu, step, 1, &cut, &program);
+  gpointer packed = cvcl_net_gpu_pack_layers (gpu, step, 1, &cut, program);
   gpointer output = g_malloc0 (OUTPUT_BYTES);
 
   cvcl_batch_zero (gpu->batch, mem, INPUT_BYTES, OUTPUT_BYTES);

@@ -26,10 +26,9 @@ struct CvclNetBackend {
   gboolean (*takes) (const CvclNetBackend *self, const CvclNetStep *chain);
 
   /* Makes ready a run of taken chains, in order of level, at one shape: packs and uploads their
-   * weights, and gets programs, which must not depend on heights and widths. The steps and their
+   * weights, and orders programs, which must not depend on heights and widths. The steps and their
    * weights are gone afterwards. May return NULL after an error. */
-  gpointer (*pack) (
-      CvclNetBackend *self, CvclNetPrograms *programs, const CvclNetStep *chains, guint n_chains);
+  gpointer (*pack) (CvclNetBackend *self, const CvclNetStep *chains, guint n_chains);
   void (*run) (CvclNetBackend *self, gpointer packed, const CvclNetMemory *memory);
   GDestroyNotify free_packed; /* called once the batch has been waited for */
 
@@ -39,6 +38,8 @@ struct CvclNetBackend {
 
   /* Optional: sees each graph before it is asked about the steps. */
   void (*survey) (CvclNetBackend *self, const CvclNetGraph *graph);
-  /* Optional: follows a plan's last `pack`, so that its programs can be compiled side by side. */
+  /* Optional: sees all the steps before the first `pack`, to start its longest programs. */
+  void (*foresee) (CvclNetBackend *self, const CvclNetStep *steps, guint n_steps);
+  /* Optional: follows the last, once the programs are delivered. */
   void (*ready) (CvclNetBackend *self);
 };

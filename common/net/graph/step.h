@@ -86,8 +86,11 @@ typedef struct {
   gboolean channels_last; /* by elements, it sees tensors of N, C, H, W as N, H, W, C */
 } CvclNetKernel;
 
-extern const char cvcl_source_net_plain_index[], cvcl_source_net_plain_map[],
-    cvcl_source_net_plain_reduce[], cvcl_source_net_plain_steps[], cvcl_source_net_plain_top[];
+/* A source is compiled whole, so long kernels each have their own. */
+extern const char cvcl_source_net_plain_expect[], cvcl_source_net_plain_index[],
+    cvcl_source_net_plain_map[], cvcl_source_net_plain_normalise[], cvcl_source_net_plain_reduce[],
+    cvcl_source_net_plain_softmax[], cvcl_source_net_plain_steps[], cvcl_source_net_plain_top[],
+    cvcl_source_net_plain_where[];
 
 /* A chain's tensors have the dimensions N, C, H, W. Its output is in scratch memory, with channels
  * last (strides[1] is 1), and may be some of the channels of a wider buffer, at any alignment. Its

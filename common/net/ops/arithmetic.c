@@ -20,7 +20,7 @@
   case CVCL_NET_##NAME: \
     return formula;
 
-static const CvclNetKernel where = { cvcl_source_net_plain_map, "net_where", CVCL_NET_BY_VECTORS,
+static const CvclNetKernel where = { cvcl_source_net_plain_where, "net_where", CVCL_NET_BY_VECTORS,
   .reads_other = TRUE, .reads_third = TRUE };
 
 gdouble

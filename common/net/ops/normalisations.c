@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-static const CvclNetKernel softmax = { cvcl_source_net_plain_reduce, "net_softmax",
+static const CvclNetKernel softmax = { cvcl_source_net_plain_softmax, "net_softmax",
   .walk = CVCL_NET_BY_ROWS };
-static const CvclNetKernel normalise = { cvcl_source_net_plain_reduce, "net_normalise",
+static const CvclNetKernel normalise = { cvcl_source_net_plain_normalise, "net_normalise",
   CVCL_NET_BY_ROWS, .reads_other = TRUE, .reads_third = TRUE };
 
 /* Gives x less its maximum, exp of that, and the sum of those. */

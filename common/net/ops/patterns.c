@@ -205,7 +205,7 @@ gboolean
 cvcl_net_recognise_expectation (CvclNetNode *node, const CvclNetTensor *shares, guint axis,
     const CvclNetTensor *values, gfloat bias, CvclNetTensor *result)
 {
-  static const CvclNetKernel expect = { cvcl_source_net_plain_reduce, "net_expect",
+  static const CvclNetKernel expect = { cvcl_source_net_plain_expect, "net_expect",
     CVCL_NET_BY_ROWS, .reads_other = TRUE };
   const CvclNetStep *softmax = cvcl_net_buffer (node->graph, shares)->writer;
   gint64 dims[CVCL_NET_MAX_RANK] = { 1, 1, 1, 1, 1, 1 };

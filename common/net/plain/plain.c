@@ -7,7 +7,7 @@ G_STATIC_ASSERT (CVCL_PLAIN_RANK == CVCL_NET_MAX_RANK);
 #define N_READ 3
 
 typedef struct {
-  CvclProgram *program;
+  CvclProgram **program;
   const gchar *kernel;
   CvclGrid grid;
   CvclNetPlace places[N_READ];
@@ -54,8 +54,8 @@ is_slow (const CvclNetStep *step)
 
 /* A source is built in two ways at most, and in one for a model: with all of the rare functions and
  * the slow arithmetic, or with none. */
-static CvclProgram *
-get_program (CvclNetPrograms *programs, const CvclNetGraph *graph, const gchar *source)
+static CvclProgram **
+order_program (CvclNetPrograms *programs, const CvclNetGraph *graph, const gchar *source)
 {
   gboolean slow = FALSE;
 
@@ -64,7 +64,7 @@ get_program (CvclNetPrograms *programs, const CvclNetGraph *graph, const gchar *
 
     slow = kernel_of (step)->source == source && is_slow (step);
   }
-  return cvcl_net_programs_get (programs, source, slow ? "-DSLOW=1" : "-DSLOW=0",
+  return cvcl_net_programs_order (programs, source, slow ? "-DSLOW=1" : "-DSLOW=0",
       slow ? G_MAXUINT64 << (CVCL_NET_LAST_COMMON + 1) : 0);
 }
 
@@ -117,7 +117,7 @@ describe (CvclNetPrograms *programs, const CvclNetGraph *graph, CvclNetStep step
 {
   const CvclNetKernel *kernel = kernel_of (&step);
   gboolean gpu = programs->batch->device->gpu_shapes;
-  Launch launch = { get_program (programs, graph, kernel->source), kernel->name,
+  Launch launch = { order_program (programs, graph, kernel->source), kernel->name,
     .places = { CVCL_NET_CONSTANTS, CVCL_NET_CONSTANTS, CVCL_NET_CONSTANTS },
     .step = { .arithmetic = step.arithmetic,
         .then = step.then,
@@ -186,7 +186,7 @@ cvcl_net_plain_run (CvclNetPlain *self, const CvclNetMemory *memory)
     step->c.item_words = strides[places[2]] / 4;
     step->out.item_words = memory->scratch_stride / 4;
     launch->grid.items[1] = memory->n_items;
-    cvcl_batch_run (self->batch, launch->program, launch->kernel, launch->grid,
+    cvcl_batch_run (self->batch, *launch->program, launch->kernel, launch->grid,
         CVCL_MEM (mems[places[0]]), CVCL_MEM (mems[places[1]]), CVCL_MEM (mems[places[2]]),
         CVCL_MEM (memory->scratch), CVCL_VALUE (*step));
   }

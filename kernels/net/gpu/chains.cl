@@ -5,9 +5,11 @@
  *   CVCL_NET_MMA     convolutions use tensor cores (mma.h)
  *   CVCL_NET_RELAY   a launch may hold many levels (relay.h)
  *   CVCL_NET_RARE    the rare functions that the model has (elementwise.h)
+ *   STAYS            and its groups each run many tiles
  *   TILE_BYTES       the local memory for tiles
  *
- * Grid: a work-group for each tile of each item, job after job. */
+ * Grid: a work-group for each turn, which is a tile of an item, job after job. Where groups stay,
+ * there may be fewer. */
 #include "kernels/net/gpu/memory.h"
 #include "kernels/net/gpu/windows.h"
 #if CVCL_NET_MMA
@@ -84,59 +86,113 @@ adapt_stage (
 }
 
 /* `table` is the jobs, and from `index` on, the job of each tile. */
-INLINE void
-load_job (__local CvclTileJob *job, const __global uint4 *table, uint index, uint tile)
+INLINE uint
+find_job (const __global uint4 *table, uint index, uint tile)
 {
-  uint which = ((const __global ushort *) (table + index))[tile];
-
-  for (uint i = get_local_id (0); i < sizeof *job / 16; i += CVCL_TILE_GROUP)
-    ((__local uint4 *) job)[i] = table[which * (sizeof *job / 16) + i];
+  return ((const __global ushort *) (table + index))[tile];
 }
+
+/* Ends in a barrier. */
+INLINE void
+load_job (__local CvclTileJob *job, const __global uint4 *table, uint which)
+{
+  for (uint i = own_id (); i < sizeof *job / 16; i += CVCL_TILE_GROUP)
+    ((__local uint4 *) job)[i] = table[which * (sizeof *job / 16) + i];
+  barrier (CLK_LOCAL_MEM_FENCE);
+}
+
+/* An acquire has just emptied the compute unit's cache, and each stage would wait for its weights
+ * in turn. A copy that nobody reads brings them there. */
+INLINE void
+fetch_weights (const __local CvclTileJob *job, const __global uint4 *weights, __local uint *sink)
+{
+#if CVCL_PTX >= 80 && !STAYS
+#pragma unroll 1
+  for (int i = 2 * own_id (); i < job->n_early; i += 2 * CVCL_TILE_GROUP)
+    __asm__ volatile(
+        "cp.async.ca.shared.global [%0], [%1], 4;"
+        :
+        : "r"((uint) (size_t) (sink + i / 2 % 32)), "l"(weights + job->first_weight + i));
+#endif
+}
+
+INLINE void
+run_stages (const __local CvclTileJob *job, const __global uint4 *weights, Memory memory,
+    __local Chunk *tile)
+{
+  const __local CvclTileStage *s = job->stages, *end = s + job->n_stages;
+
+  do {
+    run_stage (s, job->taps, weights, memory, tile);
+    barrier (CLK_LOCAL_MEM_FENCE);
+  } while (++s < end);
+}
+
+/* In the last two warps, which have least to do with loading a job. */
+#define DRAWER (CVCL_TILE_GROUP - 1)
+#define REPORTER (CVCL_TILE_GROUP - 33)
 
 __kernel
 GROUP_SIZE (CVCL_TILE_GROUP, 1) void net_chains (const __global uint4 *restrict table, uint index,
     uint first_tile, const __global uint4 *restrict weights, const __global uint *input,
     uint input_words, float scale, __global uint *scratch, uint scratch_words, uint n_items,
-    __global uint *counters, uint n_levels)
+    __global uint *counters, uint n_levels, uint n_turns)
 {
   __local Chunk tile[TILE_BYTES / sizeof (Chunk)];
   __local CvclTileJob job;
-  uint group = get_group_id (0), id = get_local_id (0);
+  const Memory memory = { input, scratch, input_words, scratch_words, scale };
+  uint which = find_job (table, index, first_tile + (uint) get_group_id (0) / n_items);
 
+#define TURN(number) ((number) - (job.first_tile - first_tile) * n_items)
 #if CVCL_NET_RELAY
-  /* While the ticket is on its way, load the job that it will most likely name. */
-  __local uint ticket;
-  if (id == CVCL_TILE_GROUP - 1)
-    ticket = claim_ticket (counters, n_levels);
-#endif
-  load_job (&job, table, index, first_tile + group / n_items);
-  barrier (CLK_LOCAL_MEM_FENCE);
-#if CVCL_NET_RELAY
-  group = ticket;
-  if (group - (job.first_tile - first_tile) * n_items >= job.n_tiles * n_items) {
-    barrier (CLK_LOCAL_MEM_FENCE);
-    load_job (&job, table, index, first_tile + group / n_items);
-    barrier (CLK_LOCAL_MEM_FENCE);
+  /* While a ticket is on its way, a group loads the job that it will most likely name. One that
+   * stays also reports the tile before, and ends on a ticket past the last. */
+#define N_DRAWS (n_turns + (STAYS ? get_num_groups (0) : 0))
+  __local uint ticket, item, last_job, sink[32];
+  __local Sight sight;
+
+  if (own_id () == DRAWER) {
+    sight.level = 0;
+    ticket = STAYS ? draw_ticket (counters, N_DRAWS) : draw_in_order (counters, N_DRAWS);
   }
-#endif
+  for (;; which = last_job) {
+    load_job (&job, table, which);
+    if (STAYS && ticket >= n_turns)
+      return;
+    if (TURN (ticket) >= job.n_tiles * n_items) {
+      which = find_job (table, index, first_tile + ticket / n_items);
+      barrier (CLK_LOCAL_MEM_FENCE);
+      load_job (&job, table, which);
+    }
+    if (own_id () < job.n_stages) {
+      adapt_stage (&job.stages[own_id ()], &job, TURN (ticket), tile);
+    } else if (own_id () / 32 == REPORTER / 32) {
+      uint own = TURN (ticket) / job.n_tiles;
+      bool ready =
+          STAYS && is_ready (&sight, counters, n_levels, n_items, own, job.level, job.tiles_before);
 
-  uint turn = group - (job.first_tile - first_tile) * n_items;
-  if (id < job.n_stages)
-    adapt_stage (&job.stages[id], &job, turn, tile);
-#if CVCL_NET_RELAY
-  else if (id == 32)
-    await_level (counters_of (counters, n_levels, turn / job.n_tiles), job.level, job.tiles_before);
-#endif
-  barrier (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-
-  const __local CvclTileStage *s = job.stages, *end = s + job.n_stages;
-  do {
-    run_stage (
-        s, job.taps, weights, (Memory){ input, scratch, input_words, scratch_words, scale }, tile);
-    barrier (CLK_LOCAL_MEM_FENCE);
-  } while (++s < end);
-#if CVCL_NET_RELAY
-  if (own_id () == 0)
-    report_work (counters_of (counters, n_levels, job.stages->item), job.level, 1, job.last_tiles);
+      if (own_id () == REPORTER) {
+        last_job = which;
+        item = own;
+        if (!ready)
+          await_level (counters_of (counters, n_levels, own), job.level, job.tiles_before);
+      }
+    }
+    barrier (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    fetch_weights (&job, weights, sink);
+    run_stages (&job, weights, memory, tile);
+    if (own_id () == REPORTER)
+      report_work (counters_of (counters, n_levels, item), job.level, 1, job.last_tiles);
+    if (!STAYS)
+      return;
+    if (own_id () == DRAWER)
+      ticket = draw_ticket (counters, N_DRAWS);
+  }
+#else
+  load_job (&job, table, which);
+  if (own_id () < job.n_stages)
+    adapt_stage (&job.stages[own_id ()], &job, TURN ((uint) get_group_id (0)), tile);
+  barrier (CLK_LOCAL_MEM_FENCE);
+  run_stages (&job, weights, memory, tile);
 #endif
 }

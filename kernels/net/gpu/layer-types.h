@@ -33,11 +33,12 @@
   X (medium, 64,  64, 64,  125, 2, 2) \
   X (tall,   128, 32, 32,  140, 4, 1) \
   X (small,  64,  32, 64,  75,  4, 1) \
-  X (tiny,   32,  32, 128, 55,  2, 1)
+  X (tiny,   32,  32, 128, 55,  2, 1) \
+  X (least,  16,  32, 128, 42,  1, 1)
 
 typedef enum {
   CVCL_LAYER_large, CVCL_LAYER_medium, CVCL_LAYER_tall, CVCL_LAYER_thin, CVCL_LAYER_small,
-  CVCL_LAYER_tiny, CVCL_LAYER_wide, CVCL_LAYER_loose, CVCL_LAYER_sliding
+  CVCL_LAYER_tiny, CVCL_LAYER_least, CVCL_LAYER_wide, CVCL_LAYER_loose, CVCL_LAYER_sliding
 } CvclLayerTile;
 
 /* clang-format on */

@@ -15,6 +15,13 @@ typedef const __global CvclLayerJob Job;
 #define CHUNK_UNITS ((int) sizeof (Chunk) / 16)
 #define UNITS(elements) ((int) (elements) >> (CVCL_NET_HALVES ? 3 : 2))
 
+#ifndef CVCL_SM90A
+#define CVCL_SM90A 0
+#endif
+
+/* The rows of pixels that a work-item copies for the tensor cores. */
+#define MAX_WINDOWS (CVCL_SM90A ? 8 : 4)
+
 /* A work-group's tile, and the memory that it works on. */
 typedef struct {
   Job *job;
@@ -26,6 +33,9 @@ typedef struct {
   __global uint *scratch, *counters;
   uint input_words, scratch_words, n_levels;
   float scale;
+#if CVCL_NET_MMA
+  uint2 windows[MAX_WINDOWS]; /* of a product, as find_window() gives them */
+#endif
 } Tile;
 
 INLINE uint

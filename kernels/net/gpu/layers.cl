@@ -17,8 +17,15 @@
 #include "kernels/net/gpu/product.h"
 #endif
 
+/* NVIDIA's compiler drops the host's limit on registers for a kernel that states its size. */
+#if CVCL_NET_MMA && !WIDE
+#define LAYER_GROUP_SIZE
+#else
+#define LAYER_GROUP_SIZE GROUP_SIZE (CVCL_LAYER_GROUP, 1)
+#endif
+
 #define LAYER_KERNEL(name) \
-  __kernel GROUP_SIZE (CVCL_LAYER_GROUP, 1) void name (const __global uchar *restrict table, \
+  __kernel LAYER_GROUP_SIZE void name (const __global uchar *restrict table, \
       const __global uint4 *restrict weights, const __global uint *input, __global uint *scratch, \
       __global uint *counters, CvclLayerLaunch launch)
 #define TABLE(type, part) ((const __global type *) (table + launch.part))
@@ -46,6 +53,8 @@ place_tile (Tile *t, uint number, uint n_items)
 #define RUN_PRODUCT(rows, columns, depth, down, across, loose) \
   t.first_output *= columns; \
   product (&t, base, (Shape){ rows, columns, CHUNKS (depth), down, across, loose }, &sums)
+#define CHUNKS_IF(name, rows, columns, depth, cycles, down, across) \
+  t.cut.tile == CVCL_LAYER_##name ? CHUNKS (depth):
 #define TILE_CASE(name, rows, columns, depth, cycles, down, across) \
   case CVCL_LAYER_##name: \
     RUN_PRODUCT (rows, columns, depth, down, across, false); \
@@ -70,7 +79,8 @@ LAYER_KERNEL (net_layers)
   uint first = id < launch.n_jobs ? TABLE (uint, firsts)[id] : UINT_MAX;
 
   if (id == 0)
-    stages->x = claim_ticket (counters, launch.n_levels);
+    stages->x =
+        launch.n_levels == 1 ? get_group_id (0) : draw_in_order (counters, get_num_groups (0));
   barrier (CLK_LOCAL_MEM_FENCE);
 
   uint number = stages->x, which = count_in_group (first <= number) - 1;
@@ -79,6 +89,7 @@ LAYER_KERNEL (net_layers)
 #if WIDE
   t.job = TABLE (CvclLayerJob, jobs) + which;
   place_tile (&t, number, launch.n_items);
+  find_windows (&t, CVCL_SM90A ? 8 : 4);
   RUN_PRODUCT (128, 128, (CVCL_SM90A ? 64 : 32), CVCL_SM90A ? 4 : 2, CVCL_SM90A ? 1 : 2, false);
   finish_sums (&t, &sums);
 #else
@@ -92,6 +103,7 @@ LAYER_KERNEL (net_layers)
   if (t.cut.tile == CVCL_LAYER_sliding) {
     slide (&t);
   } else {
+    find_windows (&t, CVCL_MMA_TILES (CHUNKS_IF) 4);
     switch (t.cut.tile) {
       CVCL_MMA_TILES (TILE_CASE)
       default:

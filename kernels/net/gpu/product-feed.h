@@ -5,8 +5,6 @@
  * past the depth read whatever follows, times zero. */
 #include "kernels/net/gpu/layer.h"
 
-#define MAX_COPIES 8
-
 /* Known when it is compiled. */
 typedef struct {
   int rows, columns, chunks, warps_down, warps_across;
@@ -29,12 +27,11 @@ place (const Shape s, uint row, uint chunk)
 
 typedef struct {
   CvclLayerTaps taps;
-  uint2 windows[MAX_COPIES];
   const __global uint4 *weights; /* this work-item's next */
   int pitch, chunk; /* likewise */
   uint to; /* its place in the first stage */
 #if CVCL_PTX < 80
-  uint4 held[2 * MAX_COPIES]; /* for a step, since Turing cannot copy in the background */
+  uint4 held[2 * MAX_WINDOWS]; /* for a step, since Turing cannot copy in the background */
 #endif
 } Feed;
 
@@ -79,7 +76,7 @@ fetch_pixels (Feed *f, const Shape s, const Tile *t, uint stage)
 
   UNROLL (i, s.rows / ROWS_AT_ONCE (s)) {
     if (!s.loose) {
-      copy (f, s, i, stage, tap_address (t, f->windows[i], tap), has_tap (f->windows[i], tap));
+      copy (f, s, i, stage, tap_address (t, t->windows[i], tap), has_tap (t->windows[i], tap));
       continue;
     }
 
@@ -138,6 +135,16 @@ await_stage (const int refills)
   barrier (CLK_LOCAL_MEM_FENCE);
 }
 
+/* Of the rows that the work-item copies. All shapes share this code, which shortens compiling. */
+INLINE void
+find_windows (Tile *t, uint chunks)
+{
+  uint shift = 31 - clz (chunks), row = t->first_row + ((uint) get_local_id (0) >> shift);
+
+  UNROLL (i, MAX_WINDOWS)
+    t->windows[i] = find_window (t, row + i * (CVCL_LAYER_GROUP >> shift));
+}
+
 /* Fills the first `n` stages. The weights set out before the input is ready. */
 INLINE void
 start_feed (Feed *f, const Shape s, const Tile *t, uint base, const int n)
@@ -161,9 +168,6 @@ start_feed (Feed *f, const Shape s, const Tile *t, uint base, const int n)
 #pragma unroll 1
     for (int i = 8 * id; i < s.columns / CVCL_LAYER_BLOCK * f->pitch; i += 8 * CVCL_LAYER_GROUP)
       __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(weights + i));
-  if (!s.loose)
-    UNROLL (i, s.rows / ROWS_AT_ONCE (s))
-      f->windows[i] = find_window (t, t->first_row + i * ROWS_AT_ONCE (s) + row);
   await_input (t);
 
 #if CVCL_PTX >= 80

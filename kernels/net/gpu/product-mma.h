@@ -6,10 +6,6 @@
 #include "kernels/net/gpu/cores.h"
 #include "kernels/net/gpu/product-feed.h"
 
-#ifndef CVCL_SM90A
-#define CVCL_SM90A 0
-#endif
-
 /* A lane's chunks: how many there can be, and how many lie side by side, 32 columns apart. */
 #define MAX_SUMS (WIDE ? 16 : 8)
 #define ACROSS (CVCL_SM90A ? 4 : WIDE ? 2 : 1)

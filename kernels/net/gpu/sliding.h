@@ -3,8 +3,7 @@
  * float8 for each chunk of the depth. */
 #include "kernels/net/gpu/layer.h"
 
-#define TAPS_AT_ONCE (CVCL_NET_HALVES ? 5 : 3)
-
+#define TAPS_AT_ONCE 3
 #define COPIES_AT_ONCE 8
 
 /* A copy that changes nothing is bound by the loads that are on their way. */
@@ -14,7 +13,6 @@ copy_rows (const Tile *t)
   Job *job = t->job;
   const int chunks = job->taps.chunks;
 
-  await_input (t);
 #pragma unroll 1
   for (int first = get_local_id (0); first < (t->end_row - t->first_row) * chunks;
        first += COPIES_AT_ONCE * CVCL_LAYER_GROUP) {
@@ -40,31 +38,110 @@ copy_rows (const Tile *t)
 
 #define RUN CVCL_LAYER_RUN
 #define RUN_TAPS 3
+#define RUN_READS (RUN + RUN_TAPS - 1)
 
 /* Takes in up to RUN_TAPS taps side by side, of which `left` are still to come in the window's row.
  */
 INLINE void
-take_taps (float8 *sums, Job *job, const Chunk *read, const __global float8 *weights, int left)
+weigh_taps (float8 *sums, const Chunk *read, const __global float8 *weights, int chunks, int left)
 {
-  UNROLL (k, RUN_TAPS) {
-    if (k >= left)
-      break;
-    if (job->kind == CVCL_LAYER_DEPTHWISE)
-      UNROLL (p, RUN)
-        sums[p] = fma (unpack (read[k + p]), weights[k * job->taps.chunks], sums[p]);
-    else
+  float8 w[RUN_TAPS];
+
+  UNROLL (k, RUN_TAPS)
+    w[k] = k == 0 || k < left ? weights[k * chunks] : 0;
+  UNROLL (i, RUN_READS) {
+    float8 value = unpack (read[i]);
+
+    UNROLL (k, RUN_TAPS)
+      if (i - k >= 0 && i - k < RUN)
+        sums[i - k] = fma (value, w[k], sums[i - k]);
+  }
+}
+
+INLINE void
+pool_taps (float8 *sums, const Chunk *read, int left)
+{
+  UNROLL (k, RUN_TAPS)
+    if (k == 0 || k < left)
       UNROLL (p, RUN)
         sums[p] = fmax (sums[p], unpack (read[k + p]));
+}
+
+/* Neighbouring windows overlap, so a run reads and converts a third of what its pixels would. */
+INLINE void
+slide_run (const Tile *t, uint row, int chunk, Chunk outside, float8 *sums)
+{
+  Job *job = t->job;
+  const int chunks = job->taps.chunks, size = job->x.size, across = UNITS (job->in.stride_x);
+  const int left = find_spot (job, row).x - job->x.pad;
+  const uint2 window = find_window (t, row);
+  const __global float8 *weights = (const __global float8 *) (t->weights + job->weights) + chunk;
+
+#pragma unroll 1
+  for (int y = 0; y < job->y.size; y++)
+#pragma unroll 1
+    for (int x = 0; x < size && window.y >> y & 1; x += RUN_TAPS) {
+      uint first = window.x + chunk * CHUNK_UNITS + x * across +
+          y * job->y.dilation * UNITS (job->in.stride_y);
+      Chunk read[RUN_READS];
+
+      UNROLL (k, RUN_READS)
+        read[k] = (uint) (left + x + k) < job->in_width
+            ? load_chunk ((const __global uint4 *) t->scratch + (first + k * across))
+            : outside;
+      if (job->kind == CVCL_LAYER_POOL)
+        pool_taps (sums, read, size - x);
+      else
+        weigh_taps (sums, read, weights + (y * size + x) * chunks, chunks, size - x);
+    }
+}
+
+INLINE void
+slide_pair (const Tile *t, uint row, int chunk, Chunk outside, float8 *sums)
+{
+  Job *job = t->job;
+  const CvclLayerTaps taps = job->taps;
+  const __global float8 *weights = (const __global float8 *) (t->weights + job->weights);
+  const uint2 windows[2] = { find_window (t, row), find_window (t, row + 1) };
+
+#pragma unroll 1
+  for (int first = chunk; first < taps.depth; first += TAPS_AT_ONCE * taps.chunks) {
+    Chunk read[TAPS_AT_ONCE][2];
+
+    UNROLL (k, TAPS_AT_ONCE) {
+      uint2 tap = find_tap (&taps, first + k * taps.chunks);
+
+      UNROLL (p, 2)
+        read[k][p] =
+            has_tap (windows[p], tap) ? load_chunk (tap_address (t, windows[p], tap)) : outside;
+    }
+    if (job->kind == CVCL_LAYER_DEPTHWISE) {
+      UNROLL (k, TAPS_AT_ONCE) {
+        float8 w = weights[min (first + k * taps.chunks, taps.depth - 1)];
+
+        UNROLL (p, 2)
+          sums[p] = fma (unpack (read[k][p]), w, sums[p]);
+      }
+    } else if (job->kind == CVCL_LAYER_POOL) {
+      UNROLL (p, 2) {
+        UNROLL (k, TAPS_AT_ONCE - 1)
+          read[k + 1][p] = larger (read[k][p], read[k + 1][p]);
+        sums[p] = fmax (sums[p], unpack (read[TAPS_AT_ONCE - 1][p]));
+      }
+    } else {
+      UNROLL (p, 2)
+        sums[p] = unpack (read[0][p]);
+    }
   }
 }
 
 /* The sums move down, since an index that varies would put them in memory. */
 INLINE void
-finish_run (const Tile *t, uint row, int output, float8 *sums)
+finish_rows (const Tile *t, uint row, int output, float8 *sums)
 {
   Job *job = t->job;
 
-  if (CVCL_NET_HALVES && job->quick && !job->adds) {
+  if (CVCL_NET_HALVES && job->runs && job->quick && !job->adds) {
     Spot at = find_spot (job, row);
     __global Chunk *to = (__global Chunk *) t->scratch +
         (at.item * (t->scratch_words / 4) + UNITS (element_at (job->out, at, output)));
@@ -76,49 +153,10 @@ finish_run (const Tile *t, uint row, int output, float8 *sums)
     return;
   }
 #pragma unroll 1
-  for (int p = 0; p < RUN; p++) {
+  for (int p = 0; p < (job->runs ? RUN : 2); p++) {
     finish_chunk (t, row + p, output, sums[0]);
     UNROLL (i, RUN - 1)
       sums[i] = sums[i + 1];
-  }
-}
-
-/* Neighbouring windows overlap, so a run reads and converts a third of what its pixels would. */
-INLINE void
-slide_runs (const Tile *t, Chunk outside)
-{
-  Job *job = t->job;
-  const int chunks = job->taps.chunks, size = job->x.size, across = UNITS (job->in.stride_x);
-
-#pragma unroll 1
-  for (int i = get_local_id (0); i < (t->end_row - t->first_row) / RUN * chunks;
-       i += CVCL_LAYER_GROUP) {
-    int run = divide (i, job->taps.by_chunks), chunk = i - run * chunks;
-    uint row = t->first_row + RUN * run;
-    uint2 window = find_window (t, row);
-    int left = find_spot (job, row).x - job->x.pad;
-    const __global float8 *weights = (const __global float8 *) (t->weights + job->weights) + chunk;
-    float8 sums[RUN];
-
-    UNROLL (p, RUN)
-      sums[p] = job->kind == CVCL_LAYER_DEPTHWISE
-          ? ((const __global float8 *) (t->weights + job->bias))[chunk]
-          : -INFINITY;
-#pragma unroll 1
-    for (int y = 0; y < job->y.size; y++)
-#pragma unroll 1
-      for (int x = 0; x < size && window.y >> y & 1; x += RUN_TAPS) {
-        uint first = window.x + chunk * CHUNK_UNITS + x * across +
-            y * job->y.dilation * UNITS (job->in.stride_y);
-        Chunk read[RUN + RUN_TAPS - 1];
-
-        UNROLL (k, RUN + RUN_TAPS - 1)
-          read[k] = (uint) (left + x + k) < job->in_width
-              ? load_chunk ((const __global uint4 *) t->scratch + (first + k * across))
-              : outside;
-        take_taps (sums, job, read, weights + (y * size + x) * chunks, size - x);
-      }
-    finish_run (t, row, 8 * chunk, sums);
   }
 }
 
@@ -126,61 +164,30 @@ INLINE void
 slide (const Tile *t)
 {
   Job *job = t->job;
-  const CvclLayerTaps taps = job->taps;
-  const __global float8 *weights = (const __global float8 *) (t->weights + job->weights);
-  const int kind = job->kind;
-  const Chunk outside = pack (kind == CVCL_LAYER_POOL ? -INFINITY : 0);
+  const int chunks = job->taps.chunks, n_rows = job->runs ? RUN : 2;
+  const Chunk outside = pack (job->kind == CVCL_LAYER_POOL ? -INFINITY : 0);
 
-  if (CVCL_NET_HALVES && kind == CVCL_LAYER_COPY && job->quick && !job->adds) {
+  await_input (t);
+  if (CVCL_NET_HALVES && job->kind == CVCL_LAYER_COPY && job->quick && !job->adds) {
     copy_rows (t);
     return;
   }
-  await_input (t);
-  if (job->runs) {
-    slide_runs (t, outside);
-    return;
-  }
 #pragma unroll 1
-  for (int i = get_local_id (0); i < t->cut.rows / 2 * taps.chunks; i += CVCL_LAYER_GROUP) {
-    int pair = divide (i, taps.by_chunks), chunk = i - pair * taps.chunks;
-    uint row = t->first_row + 2 * pair;
-    uint2 windows[2] = { find_window (t, row), find_window (t, row + 1) };
-    float8 sums[2];
+  for (int i = get_local_id (0);; i += CVCL_LAYER_GROUP) {
+    int share = divide (i, job->taps.by_chunks), chunk = i - share * chunks;
+    uint row = t->first_row + n_rows * share;
+    float8 sums[RUN];
 
-    sums[0] = sums[1] = kind == CVCL_LAYER_DEPTHWISE
-        ? ((const __global float8 *) (t->weights + job->bias))[chunk]
-        : -INFINITY;
-#pragma unroll 1
-    for (int first = chunk; first < taps.depth; first += TAPS_AT_ONCE * taps.chunks) {
-      Chunk read[TAPS_AT_ONCE][2];
-
-      UNROLL (k, TAPS_AT_ONCE) {
-        uint2 tap = find_tap (&taps, first + k * taps.chunks);
-
-        UNROLL (p, 2)
-          read[k][p] =
-              has_tap (windows[p], tap) ? load_chunk (tap_address (t, windows[p], tap)) : outside;
-      }
-      if (kind == CVCL_LAYER_DEPTHWISE) {
-        UNROLL (k, TAPS_AT_ONCE) {
-          float8 w = weights[min (first + k * taps.chunks, taps.depth - 1)];
-
-          UNROLL (p, 2)
-            sums[p] = fma (unpack (read[k][p]), w, sums[p]);
-        }
-      } else if (kind == CVCL_LAYER_POOL) {
-        UNROLL (p, 2) {
-          UNROLL (k, TAPS_AT_ONCE - 1)
-            read[k + 1][p] = larger (read[k][p], read[k + 1][p]);
-          sums[p] = fmax (sums[p], unpack (read[TAPS_AT_ONCE - 1][p]));
-        }
-      } else {
-        UNROLL (p, 2)
-          sums[p] = unpack (read[0][p]);
-      }
-    }
-#pragma unroll 1
-    for (int p = 0; p < 2; p++, sums[0] = sums[1])
-      finish_chunk (t, row + p, 8 * chunk, sums[0]);
+    if (row >= t->end_row)
+      break;
+    UNROLL (p, RUN)
+      sums[p] = job->kind == CVCL_LAYER_DEPTHWISE
+          ? ((const __global float8 *) (t->weights + job->bias))[chunk]
+          : -INFINITY;
+    if (job->runs)
+      slide_run (t, row, chunk, outside, sums);
+    else
+      slide_pair (t, row, chunk, outside, sums);
+    finish_rows (t, row, 8 * chunk, sums);
   }
 }

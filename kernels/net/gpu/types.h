@@ -68,6 +68,7 @@ typedef struct __attribute__ ((aligned (16))) {
   int n_stages;
   int level, tiles_before; /* the level's place in its launch, and the tiles of the one before */
   int last_tiles; /* the tiles of its level if that is the last, else 0 */
+  int first_weight, n_early; /* in uint4: the weights that are fetched along with the input */
   CvclTileStage stages[CVCL_TILE_MAX_STAGES];
   unsigned short taps[CVCL_TILE_MAX_TAPS];
 } CvclTileJob;

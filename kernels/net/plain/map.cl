@@ -78,12 +78,3 @@ VECTOR_KERNEL (net_map)
     STORE (activate (step.activation, result));
   }
 }
-
-VECTOR_KERNEL (net_where)
-{
-  FOR_VECTORS {
-    float8 condition = LOAD (c), x = LOAD (a), y = LOAD (b);
-
-    STORE (condition == 0 ? y : isnan (condition) ? condition : x);
-  }
-}
