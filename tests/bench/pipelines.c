@@ -150,20 +150,25 @@ spawn (const gchar *const *arguments, gchar **environment)
   g_assert_cmpint (status, ==, 0);
 }
 
+/* `model` is NULL, or one of the test models. */
 static void
-run_start_up (const gchar *element)
+run_start_up (const gchar *element, const gchar *model)
 {
-  g_autofree gchar *row = g_strconcat ("start-up/", element, NULL);
+  g_autofree gchar *row = g_strconcat ("start-up/", model ? model : element, NULL);
+  g_autofree gchar *file = model ? g_strdup_printf ("models/%s.onnx", model) : NULL;
+  g_autofree gchar *path = NULL;
 
-  if (!bench_begin_row (row, "gst-launch-1.0 with one 640x480 frame, from launch to exit"))
+  if (!bench_begin_row (row, "gst-launch-1.0 with one 640x480 frame, from launch to exit") ||
+      (file && !(path = bench_data_path (file))))
     return;
 
+  g_autofree gchar *setting = path ? g_strconcat ("model=", path, NULL) : g_strdup ("name=it");
   g_autofree gchar *cache = g_dir_make_tmp ("cvcl-cache-XXXXXX", NULL);
   g_auto (GStrv) environment =
       g_environ_setenv (g_environ_setenv (g_get_environ (), "POCL_CACHE_DIR", cache, TRUE),
           "CUDA_CACHE_PATH", cache, TRUE);
   const gchar *const launch[] = { "gst-launch-1.0", "-q", "videotestsrc", "num-buffers=1", "!",
-    "video/x-raw,format=NV12,width=640,height=480", "!", element, "!", "fakesink", NULL };
+    "video/x-raw,format=NV12,width=640,height=480", "!", element, setting, "!", "fakesink", NULL };
 
   /* The tests choose the cascade's kernel, and users do not. */
   environment = g_environ_unsetenv (environment, "GST_CVCL_CASCADE");
@@ -183,8 +188,12 @@ bench_pipelines (void)
   run_size ("pipelines/1080p", 1920, 1080);
   run_size ("pipelines/4k", 3840, 2160);
   run_clip ();
-  run_start_up ("cvcldetect");
-  run_start_up ("cvclfacedetect");
-  run_start_up ("cvclharris");
-  run_start_up ("cvclsift");
+  run_start_up ("cvcldetect", NULL);
+  run_start_up ("cvclfacedetect", NULL);
+  run_start_up ("cvclharris", NULL);
+  run_start_up ("cvclsift", NULL);
+  run_start_up ("cvcldetect", "yolo11n");
+  run_start_up ("cvcldetect", "yolo11n-seg");
+  run_start_up ("cvcldetect", "yolo26n-obb");
+  run_start_up ("cvcldetect", "deimv2_atto_coco");
 }
