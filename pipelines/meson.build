@@ -16,6 +16,9 @@ if get_option('wheel')
       command: ['cp', '@INPUT@', '@OUTPUT@'],
       install: true, install_dir: site / 'cvcl' / 'native', install_tag: 'python-runtime')
   endforeach
+  custom_target('bundled-helper', input: cvcl_helper, output: 'cvcl-compile',
+    command: ['cp', '@INPUT@', '@OUTPUT@'],
+    install: true, install_dir: site / 'cvcl' / 'native' / 'gstcvcl', install_tag: 'python-runtime')
   subdir_done()
 endif
 

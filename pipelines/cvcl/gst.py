@@ -18,7 +18,7 @@ from gi.module import get_introspection_module
 
 from .errors import Error, UsageError, log
 
-# A wheel carries the library, its typelib and the plugin here.
+# A wheel carries the library, its helper, its typelib and the plugin here.
 BUNDLE = Path(__file__).with_name("native")
 
 
