@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "cl/gstcvclcontext.h"
-
 #define PATIENCE (100 * G_TIME_SPAN_MILLISECOND)
 #define MAX_LISTED 64
 /* The helper closes its descriptors itself, so that GLib need not fork, which would have the
@@ -11,8 +9,8 @@
 #define SPAWN_FLAGS \
   (G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL | G_SPAWN_LEAVE_DESCRIPTORS_OPEN)
 
-/* A helper's context takes some of the GPU's memory while it lasts, and the driver makes
- * only one at a time. */
+/* A helper's context takes some of the GPU's memory while it lasts, and the driver makes only
+ * one at a time. */
 #define MAX_HELPERS 6
 #define MEMORY_FOR_EACH ((guint64) 4000 << 20)
 
@@ -46,9 +44,9 @@ static gchar *
 find_helper (void)
 {
   union {
-    GType (*function) (void);
+    GQuark (*function) (void);
     gpointer address;
-  } symbol = { gst_cvcl_context_get_type };
+  } symbol = { gst_cvcl_error_quark }; /* any that only the library has */
   Dl_info library;
 
   if (!dladdr (symbol.address, &library) || !g_path_is_absolute (library.dli_fname))
