@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #define PATIENCE (100 * G_TIME_SPAN_MILLISECOND)
-#define MAX_LISTED 64
 /* The helper closes its descriptors itself, so that GLib need not fork, which would have the
  * compiler at work here copy every page that it writes. */
 #define SPAWN_FLAGS \
@@ -59,20 +58,9 @@ find_helper (void)
 static void
 have_built (const CvclDevice *device, const gchar *source, const gchar *options)
 {
-  cl_platform_id platforms[MAX_LISTED] = { 0 };
-  cl_device_id devices[MAX_LISTED] = { 0 };
-  guint platform = 0, index = 0;
-
-  clGetPlatformIDs (MAX_LISTED, platforms, NULL);
-  clGetDeviceIDs (device->platform, CL_DEVICE_TYPE_ALL, MAX_LISTED, devices, NULL);
-  while (platform < MAX_LISTED && platforms[platform] != device->platform)
-    platform++;
-  while (index < MAX_LISTED && devices[index] != device->id)
-    index++;
-
   g_autofree gchar *helper = find_helper ();
-  g_autofree gchar *first = g_strdup_printf ("%u", platform);
-  g_autofree gchar *second = g_strdup_printf ("%u", index);
+  g_autofree gchar *first = g_strdup_printf ("%u", device->platform_number);
+  g_autofree gchar *second = g_strdup_printf ("%u", device->number);
   g_auto (GStrv) environment = g_environ_setenv (g_get_environ (), "CVCL_SOURCE", source, TRUE);
   g_autoptr (GError) error = NULL;
   gint status = 0;

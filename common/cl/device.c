@@ -182,6 +182,8 @@ list_devices (void)
     for (guint d = 0; d < MIN (n_ids, MAX_DEVICES); d++) {
       CvclDevice device = describe (platforms[p], ids[d]);
 
+      device.platform_number = p;
+      device.number = d;
       g_array_append_val (devices, device);
     }
   }

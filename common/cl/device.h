@@ -6,6 +6,7 @@
 typedef struct {
   cl_device_id id;
   cl_platform_id platform;
+  guint platform_number, number; /* in OpenCL's lists, by which another process finds it */
   cl_device_type type;
   gchar name[256];
   gboolean gpu_shapes; /* run the kernels shaped for GPUs (CVCL_GPU in kernels) */

@@ -47,17 +47,21 @@ find_entry (CvclNetPrograms *self, const gchar *source, const gchar *options, gu
   return entry;
 }
 
+static void
+expect (CvclNetPrograms *self, Entry *entry)
+{
+  if (entry->expected)
+    return;
+  entry->expected = TRUE;
+  cvcl_prebuild_add (self->compiling, entry->source, entry->options);
+  cvcl_prebuild_hurry (self->compiling);
+}
+
 void
 cvcl_net_programs_expect (
     CvclNetPrograms *self, const gchar *source, const gchar *options, guint64 rare)
 {
-  Entry *entry = find_entry (self, source, options, rare);
-
-  if (entry->expected)
-    return;
-  entry->expected = TRUE;
-  cvcl_prebuild_add (self->compiling, source, entry->options);
-  cvcl_prebuild_hurry (self->compiling);
+  expect (self, find_entry (self, source, options, rare));
 }
 
 CvclProgram **
@@ -66,7 +70,7 @@ cvcl_net_programs_order (
 {
   Entry *entry = find_entry (self, source, options, rare);
 
-  cvcl_net_programs_expect (self, source, options, rare);
+  expect (self, entry);
   entry->ordered = TRUE;
   return &entry->program;
 }
