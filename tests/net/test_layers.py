@@ -91,6 +91,24 @@ class Layers(Cases):
         ]
         self.check("runs", b, [b.convolve(b.add("Concat", *apart, axis=1), 288, 8)], (1, 4, 5, 12))
 
+    def test_an_infinite_value_stays_within_its_windows(self):
+        b = Builder(0)
+        x = b.convolve(b.convolve("x", 4, 72), 72, 72, 3, pads=[1, 1, 1, 1])
+        outputs = [b.convolve(x, 72, 72, size, group=72, pads=[0, 1, size - 1, size - 2])
+                   for size in (2, 5, 7)]
+        model = make_model(b.nodes, b.constants, outputs, shape=(1, 4, 5, 24))
+        item = b.numbers.standard_normal((1, 4, 5, 24), np.float32)
+        item[0, 0, 2, 13] = np.inf
+        expected = reference(model, item)
+
+        def compare(engine, precision):
+            engine.open(model, precision)
+            for name, got in engine.run(item).items():
+                assert np.isfinite(got[np.isfinite(expected[name])]).all(), f"it spreads in {name}"
+
+        for engine, precision, _ in variants():
+            self.attempt(f"{engine}, {precision}", compare, engine, precision)
+
     def test_tiles_that_grow_with_the_batch_change_no_bit(self):
         for n_items in (2, 5, 12, 24, 32) if THOROUGH else ():
             b = Builder(0)

@@ -41,7 +41,7 @@ copy_rows (const Tile *t)
 #define RUN_READS (RUN + RUN_TAPS - 1)
 
 /* Takes in up to RUN_TAPS taps side by side, of which `left` are still to come in the window's row.
- */
+ * A weight of 0 would not do for the others, since it makes NaN of an infinite value. */
 INLINE void
 weigh_taps (float8 *sums, const Chunk *read, const __global float8 *weights, int chunks, int left)
 {
@@ -53,7 +53,7 @@ weigh_taps (float8 *sums, const Chunk *read, const __global float8 *weights, int
     float8 value = unpack (read[i]);
 
     UNROLL (k, RUN_TAPS)
-      if (i - k >= 0 && i - k < RUN)
+      if (i - k >= 0 && i - k < RUN && (k == 0 || k < left))
         sums[i - k] = fma (value, w[k], sums[i - k]);
   }
 }
