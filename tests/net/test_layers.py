@@ -114,7 +114,7 @@ class Layers(Cases):
             b = Builder(0)
             self.check(n_items, b, self.block(b, 256), (1, 4, 37, 41), n_items)
 
-    def test_groups_that_stay_through_long_levels_change_no_bit(self):
+    def test_levels_of_more_tiles_than_run_at_once_change_no_bit(self):
         """A light network, whose thin layers have several readers and so make several levels."""
         for side, n_items in [(250, 35), (900, 3)] * THOROUGH:
             b = Builder(side)

@@ -62,7 +62,7 @@ gpu_foresee (CvclNetBackend *backend, const CvclNetStep *steps, guint n)
   if (self->has_layers)
     cvcl_net_gpu_expect_layers (self, FALSE);
   if (fuses)
-    cvcl_net_gpu_order_chains (self, FALSE);
+    cvcl_net_gpu_order_chains (self);
 }
 
 /* The programs of a later plan have all that those of the earlier ones had. */

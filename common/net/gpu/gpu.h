@@ -42,7 +42,7 @@ CvclMem *cvcl_net_gpu_get_counters (CvclNetGpu *self, guint n_levels, guint n_it
 
 /* ---- Programs, as net/graph/programs.h has them ---- */
 
-CvclProgram **cvcl_net_gpu_order_chains (CvclNetGpu *gpu, gboolean stays);
+CvclProgram **cvcl_net_gpu_order_chains (CvclNetGpu *gpu);
 CvclProgram **cvcl_net_gpu_order_attention (CvclNetGpu *gpu, const CvclNetStep *step);
 void cvcl_net_gpu_expect_layers (CvclNetGpu *gpu, gboolean wide);
 /* The program of the narrow tiles, or, given that, the wide tile's. */

@@ -9,6 +9,9 @@
 #define WEIGHT_CYCLES 4
 /* A tile on its own takes this many times its share of a busy compute unit's time. */
 #define LONE_SLOWNESS 1.0
+/* Bytes of a tile's weights that are fetched along with its input, for tensor cores. More would
+ * delay it. Slower arithmetic can afford four times as many. */
+#define MAX_FETCHED (16 << 10)
 
 /* Roughly the cycles for which a tile keeps its compute unit busy. */
 static gdouble
@@ -159,6 +162,26 @@ describe_stage (const Tiler *self, const Stage *stage, const CvclNetRecords *rec
   return to;
 }
 
+static void
+list_spans (const CvclNetGpu *gpu, CvclTileJob *job)
+{
+  guint count = 0, room = (gpu->mma ? 1 : 4) * MAX_FETCHED / 16;
+
+  for (const CvclTileStage *s = job->stages; s < job->stages + job->n_stages; s++) {
+    guint length =
+        CVCL_DIV_UP (s->chunks, gpu->mma && s->kind == CVCL_TILE_DENSE ? 2 : 1) * s->record;
+    CvclTileSpan span = { s->weights, MIN (length, room),
+      job->slices > 1 && s->step_chunks ? length : 0 };
+    CvclTileSpan *last = &job->spans[MAX (count, 1) - 1];
+
+    if (count > 0 && !span.step && !last->step && span.start == last->start + last->length)
+      last->length += span.length;
+    else if (span.length > 0 && count < CVCL_TILE_MAX_SPANS)
+      job->spans[count++] = span;
+    room -= span.length;
+  }
+}
+
 void
 cvcl_net_gpu_make_job (const CvclNetGpu *gpu, const CvclNetStep *chain,
     const CvclNetRecords *records, guint n_items, CvclTileJob *job)
@@ -182,4 +205,5 @@ cvcl_net_gpu_make_job (const CvclNetGpu *gpu, const CvclNetStep *chain,
       describe_window (&self, &self.stages[i], &job->stages[i], job->taps + n_taps);
     n_taps += job->stages[i].n_taps;
   }
+  list_spans (gpu, job);
 }

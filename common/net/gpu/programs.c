@@ -22,10 +22,10 @@ complete (const CvclNetGpu *gpu, const gchar *format, ...)
 }
 
 CvclProgram **
-cvcl_net_gpu_order_chains (CvclNetGpu *gpu, gboolean stays)
+cvcl_net_gpu_order_chains (CvclNetGpu *gpu)
 {
-  g_autofree gchar *options = complete (
-      gpu, "-DCVCL_NET_RELAY=%d -DTILE_BYTES=%d -DSTAYS=%d", gpu->relay, gpu->tile_bytes, stays);
+  g_autofree gchar *options =
+      complete (gpu, "-DCVCL_NET_RELAY=%d -DTILE_BYTES=%d", gpu->relay, gpu->tile_bytes);
 
   return cvcl_net_programs_order (
       gpu->programs, cvcl_source_net_gpu_chains, options, gpu->programs->rare);

@@ -5,11 +5,9 @@
  *   CVCL_NET_MMA     convolutions use tensor cores (mma.h)
  *   CVCL_NET_RELAY   a launch may hold many levels (relay.h)
  *   CVCL_NET_RARE    the rare functions that the model has (elementwise.h)
- *   STAYS            and its groups each run many tiles
  *   TILE_BYTES       the local memory for tiles
  *
- * Grid: a work-group for each turn, which is a tile of an item, job after job. Where groups stay,
- * there may be fewer. */
+ * Grid: a work-group for each turn, which is a tile of an item, job after job. */
 #include "kernels/net/gpu/memory.h"
 #include "kernels/net/gpu/windows.h"
 #if CVCL_NET_MMA
@@ -40,10 +38,6 @@ run_stage (const __local CvclTileStage *s, const __local ushort *taps,
     dense (s, taps, weights);
   else if (kind == CVCL_TILE_DEPTHWISE_MMA)
     depthwise_mma (s, taps, weights);
-#if CVCL_PTX >= 80
-  else if (kind == CVCL_TILE_LOAD && s->in_chunks && s->type == CHUNK_TYPE)
-    copy_in (*s, SCRATCH, tile);
-#endif
 #else
   if (kind == CVCL_TILE_DENSE)
     dense (*s, taps, weights, tile);
@@ -62,6 +56,53 @@ run_stage (const __local CvclTileStage *s, const __local ushort *taps,
     depthwise (*s, taps, weights, tile);
   else
     load (*s, s->is_input ? INPUT : SCRATCH, memory.scale, tile);
+}
+
+#if CVCL_PTX >= 80
+/* An acquire has just emptied the compute unit's cache, and each stage would wait for its weights
+ * in turn. A copy that nobody reads or waits for brings them there. */
+INLINE void
+fetch_weights (const __local CvclTileJob *job, const __global uint4 *weights)
+{
+  const __local CvclTileSpan *span = job->spans;
+  uint sink = (uint) (size_t) (job->sink + own_id () % 32);
+
+#pragma unroll 1
+  for (; span->length; span++)
+#pragma unroll 1
+    for (uint i = 2 * own_id (); i < span->length; i += 2 * CVCL_TILE_GROUP)
+      __asm__ volatile("cp.async.ca.shared.global [%0], [%1], 4;"
+                       :
+                       : "r"(sink), "l"(weights + (span->start + job->slice * span->step + i)));
+}
+#endif
+
+/* NVIDIA's assembler must be able to see that all work-items go through these stages together, or
+ * each is 2% slower. It cannot if the first is run apart from the loop. */
+INLINE void
+run_stages (const __local CvclTileJob *job, const __global uint4 *weights, Memory memory,
+    __local Chunk *tile)
+{
+  const __local CvclTileStage *s = job->stages, *end = s + job->n_stages;
+
+#if CVCL_PTX >= 80
+  if (is_copied (s))
+    start_copying (*s, SCRATCH, tile);
+  fetch_weights (job, weights);
+#endif
+  do {
+#if CVCL_PTX >= 80
+    if (is_copied (s))
+      await_copies ();
+    else
+#endif
+      run_stage (s, job->taps, weights, memory, tile);
+    barrier (CLK_LOCAL_MEM_FENCE);
+  } while (++s < end);
+#if CVCL_PTX >= 80
+  /* No copy may land in the local memory of a later group. */
+  __asm__ volatile("cp.async.wait_all;" ::: "memory");
+#endif
 }
 
 /* Makes a stage that of the job's tile number `turn`, counted through all the items. */
@@ -101,98 +142,52 @@ load_job (__local CvclTileJob *job, const __global uint4 *table, uint which)
   barrier (CLK_LOCAL_MEM_FENCE);
 }
 
-/* An acquire has just emptied the compute unit's cache, and each stage would wait for its weights
- * in turn. A copy that nobody reads brings them there. */
-INLINE void
-fetch_weights (const __local CvclTileJob *job, const __global uint4 *weights, __local uint *sink)
-{
-#if CVCL_PTX >= 80 && !STAYS
-#pragma unroll 1
-  for (int i = 2 * own_id (); i < job->n_early; i += 2 * CVCL_TILE_GROUP)
-    __asm__ volatile(
-        "cp.async.ca.shared.global [%0], [%1], 4;"
-        :
-        : "r"((uint) (size_t) (sink + i / 2 % 32)), "l"(weights + job->first_weight + i));
-#endif
-}
-
-INLINE void
-run_stages (const __local CvclTileJob *job, const __global uint4 *weights, Memory memory,
-    __local Chunk *tile)
-{
-  const __local CvclTileStage *s = job->stages, *end = s + job->n_stages;
-
-  do {
-    run_stage (s, job->taps, weights, memory, tile);
-    barrier (CLK_LOCAL_MEM_FENCE);
-  } while (++s < end);
-}
-
 /* In the last two warps, which have least to do with loading a job. */
 #define DRAWER (CVCL_TILE_GROUP - 1)
 #define REPORTER (CVCL_TILE_GROUP - 33)
 
+/* `by_items` is (2^32 - 1) / n_items, for a quotient that is quick, and never too large. */
 __kernel
 GROUP_SIZE (CVCL_TILE_GROUP, 1) void net_chains (const __global uint4 *restrict table, uint index,
     uint first_tile, const __global uint4 *restrict weights, const __global uint *input,
     uint input_words, float scale, __global uint *scratch, uint scratch_words, uint n_items,
-    __global uint *counters, uint n_levels, uint n_turns)
+    uint by_items, __global uint *counters, uint n_levels)
 {
   __local Chunk tile[TILE_BYTES / sizeof (Chunk)];
   __local CvclTileJob job;
   const Memory memory = { input, scratch, input_words, scratch_words, scale };
-  uint which = find_job (table, index, first_tile + (uint) get_group_id (0) / n_items);
 
 #define TURN(number) ((number) - (job.first_tile - first_tile) * n_items)
 #if CVCL_NET_RELAY
-  /* While a ticket is on its way, a group loads the job that it will most likely name. One that
-   * stays also reports the tile before, and ends on a ticket past the last. */
-#define N_DRAWS (n_turns + (STAYS ? get_num_groups (0) : 0))
-  __local uint ticket, item, last_job, sink[32];
-  __local Sight sight;
+  /* While a ticket is on its way, a group loads the job that it will most likely name. */
+  uint which = find_job (table, index, first_tile + mul_hi ((uint) get_group_id (0) + 1, by_items));
+  __local uint ticket;
 
-  if (own_id () == DRAWER) {
-    sight.level = 0;
-    ticket = STAYS ? draw_ticket (counters, N_DRAWS) : draw_in_order (counters, N_DRAWS);
-  }
-  for (;; which = last_job) {
-    load_job (&job, table, which);
-    if (STAYS && ticket >= n_turns)
-      return;
-    if (TURN (ticket) >= job.n_tiles * n_items) {
-      which = find_job (table, index, first_tile + ticket / n_items);
-      barrier (CLK_LOCAL_MEM_FENCE);
-      load_job (&job, table, which);
-    }
-    if (own_id () < job.n_stages) {
-      adapt_stage (&job.stages[own_id ()], &job, TURN (ticket), tile);
-    } else if (own_id () / 32 == REPORTER / 32) {
-      uint own = TURN (ticket) / job.n_tiles;
-      bool ready =
-          STAYS && is_ready (&sight, counters, n_levels, n_items, own, job.level, job.tiles_before);
-
-      if (own_id () == REPORTER) {
-        last_job = which;
-        item = own;
-        if (!ready)
-          await_level (counters_of (counters, n_levels, own), job.level, job.tiles_before);
-      }
-    }
-    barrier (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    fetch_weights (&job, weights, sink);
-    run_stages (&job, weights, memory, tile);
-    if (own_id () == REPORTER)
-      report_work (counters_of (counters, n_levels, item), job.level, 1, job.last_tiles);
-    if (!STAYS)
-      return;
-    if (own_id () == DRAWER)
-      ticket = draw_ticket (counters, N_DRAWS);
-  }
-#else
+  if (own_id () == DRAWER)
+    ticket = draw_ticket (counters, n_levels);
   load_job (&job, table, which);
+  if (TURN (ticket) >= job.n_tiles * n_items) {
+    which = find_job (table, index, first_tile + ticket / n_items);
+    barrier (CLK_LOCAL_MEM_FENCE);
+    load_job (&job, table, which);
+  }
+  if (own_id () == REPORTER)
+    await_level (
+        counters_of (counters, n_levels, TURN (ticket) / job.n_tiles), job.level, job.tiles_before);
+#else
+  const uint ticket = get_group_id (0);
+
+  load_job (&job, table, find_job (table, index, first_tile + ticket / n_items));
+#endif
   if (own_id () < job.n_stages)
-    adapt_stage (&job.stages[own_id ()], &job, TURN ((uint) get_group_id (0)), tile);
-  barrier (CLK_LOCAL_MEM_FENCE);
+    adapt_stage (&job.stages[own_id ()], &job, TURN (ticket), tile);
+  if (own_id () == 32)
+    job.slice = TURN (ticket) % job.slices;
+  barrier (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+
   run_stages (&job, weights, memory, tile);
+#if CVCL_NET_RELAY
+  if (own_id () == REPORTER)
+    report_work (counters_of (counters, n_levels, job.stages->item), job.level, 1, job.last_tiles);
 #endif
 }

@@ -79,8 +79,7 @@ LAYER_KERNEL (net_layers)
   uint first = id < launch.n_jobs ? TABLE (uint, firsts)[id] : UINT_MAX;
 
   if (id == 0)
-    stages->x =
-        launch.n_levels == 1 ? get_group_id (0) : draw_in_order (counters, get_num_groups (0));
+    stages->x = draw_ticket (counters, launch.n_levels);
   barrier (CLK_LOCAL_MEM_FENCE);
 
   uint number = stages->x, which = count_in_group (first <= number) - 1;

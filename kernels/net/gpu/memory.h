@@ -66,10 +66,17 @@ gather_chunk (
   return (float8) (v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]);
 }
 
-#if CVCL_NET_MMA && CVCL_PTX >= 80
+#if CVCL_PTX >= 80
+/* Only a job's first stage loads. */
+INLINE bool
+is_copied (const __local CvclTileStage *s)
+{
+  return s->kind == CVCL_TILE_LOAD && s->in_chunks && s->type == CHUNK_TYPE;
+}
+
 /* All of a work-item's copies are in flight at once. */
 INLINE void
-copy_in (CvclTileStage s, const __global uint *memory, __local Chunk *tile)
+start_copying (CvclTileStage s, const __global uint *memory, __local Chunk *tile)
 {
   FOR_EACH_CHUNK (s, pixel, chunk)
   {
@@ -77,12 +84,22 @@ copy_in (CvclTileStage s, const __global uint *memory, __local Chunk *tile)
     bool inside = is_inside (&s, at);
     uint element = inside ? element_of (&s, at, s.first_chunk + chunk) : 0;
 
-    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                     :
-                     : "r"((uint) (size_t) (tile + s.to + pixel * s.pitch + chunk)),
-                     "l"((const __global ushort *) memory + element), "r"(inside ? 16 : 0));
+    UNROLL (part, sizeof (Chunk) / 16)
+      __asm__ volatile(
+          "cp.async.cg.shared.global [%0], [%1], 16, %2;"
+          :
+          : "r"((uint) (size_t) (tile + s.to + pixel * s.pitch + chunk) + 16 * part),
+          "l"((const __global char *) memory + element * (sizeof (Chunk) / 8) + 16 * part),
+          "r"(inside ? 16 : 0));
   }
-  __asm__ volatile("cp.async.wait_all;" ::: "memory");
+  __asm__ volatile("cp.async.commit_group;" ::: "memory");
+}
+
+/* Only those: any that the work-item has begun since may go on. */
+INLINE void
+await_copies (void)
+{
+  __asm__ volatile("cp.async.wait_group 0;" ::: "memory");
 }
 #endif
 

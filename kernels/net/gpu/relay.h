@@ -29,27 +29,21 @@ read_clock (void)
   return cycles;
 }
 
-/* The launch draws `count` in all. */
+/* A launch of one level waits for nothing, and needs none. */
 INLINE uint
-draw_ticket (__global uint *counters, uint count)
+draw_ticket (__global uint *counters, uint n_levels)
 {
-  uint ticket;
+  uint group = get_group_id (0), ticket;
 
-  __asm__ volatile("atom.relaxed.gpu.global.inc.u32 %0, [%1], %2;"
-                   : "=r"(ticket)
-                   : "l"(counters), "r"(count - 1));
-  return ticket;
-}
-
-INLINE uint
-draw_in_order (__global uint *counters, uint count)
-{
-  uint group = get_group_id (0);
-
+  if (n_levels == 1)
+    return group;
   if (group < FIRST_GROUPS)
     for (uint start = read_clock (); read_clock () - start < group * CYCLES_APART;)
       continue;
-  return draw_ticket (counters, count);
+  __asm__ volatile("atom.relaxed.gpu.global.inc.u32 %0, [%1], %2;"
+                   : "=r"(ticket)
+                   : "l"(counters), "r"((uint) get_num_groups (0) - 1));
+  return ticket;
 }
 
 INLINE __global uint *
@@ -65,37 +59,6 @@ acquire (const __global uint *counter)
 
   __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(done) : "l"(counter) : "memory");
   return done;
-}
-
-/* A bit for each of the first 32 items that a group has seen to be ready for a level. */
-typedef struct {
-  int level;
-  uint items;
-} Sight;
-
-/* For a whole warp, of a group that stays. One look at all the items often spares the level's
- * further tiles theirs. */
-INLINE bool
-is_ready (__local Sight *sight, __global uint *counters, uint n_levels, uint n_items, uint item,
-    int level, uint work)
-{
-  uint lane = get_local_id (0) % 32, items;
-
-  if (level == 0 || item >= 32)
-    return level == 0;
-  if (sight->level == level && sight->items >> item & 1)
-    return true;
-
-  uint done = lane < n_items
-      ? acquire (counters_of (counters, n_levels, lane) + (level - 1) * CVCL_RELAY_COUNTER_WORDS)
-      : 0;
-  __asm__ volatile(
-      "{ .reg .pred p; setp.ge.u32 p, %1, %2; vote.sync.ballot.b32 %0, p, 0xffffffff; }"
-      : "=r"(items)
-      : "r"(done), "r"(work)
-      : "memory");
-  *sight = (Sight){ level, items };
-  return items >> item & 1;
 }
 
 /* Waits until the level before has done `work`, or else fails the launch. A barrier must follow.

@@ -11,6 +11,7 @@
 #define CVCL_TILE_WARPS (CVCL_TILE_GROUP / 32)
 #define CVCL_TILE_MAX_STAGES 14
 #define CVCL_TILE_MAX_TAPS 768
+#define CVCL_TILE_MAX_SPANS 4
 #define CVCL_RELAY_COUNTER_WORDS 32 /* gives each counter a cache line */
 
 /* n / d is n * (2^20 / d + 1) >> 20, for n below 4096 and d up to this. */
@@ -63,14 +64,21 @@ typedef struct __attribute__ ((aligned (16))) {
   unsigned short step_x, step_y;
 } CvclTileStage;
 
+/* Weights that a tile will read, in uint4. Each slice's are a `step` further on. */
+typedef struct __attribute__ ((aligned (16))) {
+  unsigned start, length, step;
+} CvclTileSpan;
+
 typedef struct __attribute__ ((aligned (16))) {
   int first_tile, n_tiles, columns, slices;
   int n_stages;
   int level, tiles_before; /* the level's place in its launch, and the tiles of the one before */
   int last_tiles; /* the tiles of its level if that is the last, else 0 */
-  int first_weight, n_early; /* in uint4: the weights that are fetched along with the input */
+  int slice; /* set by the work-group */
+  CvclTileSpan spans[CVCL_TILE_MAX_SPANS + 1]; /* the first ones, up to one of no length */
   CvclTileStage stages[CVCL_TILE_MAX_STAGES];
   unsigned short taps[CVCL_TILE_MAX_TAPS];
+  unsigned sink[32]; /* for copies that only fill the cache */
 } CvclTileJob;
 
 #endif
