@@ -7,11 +7,16 @@
 #include "kernels/common/device.h"
 #include "kernels/frame/types.h"
 
+INLINE __global const uchar *
+frame_locate (__global const uchar *plane, CvclComponent c, int x, int y)
+{
+  return plane + (c.offset + (y >> c.y_shift) * c.stride + (x >> c.x_shift) * c.pixel_stride);
+}
+
 INLINE float
 frame_read_component (__global const uchar *plane, CvclComponent c, int x, int y)
 {
-  __global const uchar *bytes =
-      plane + (c.offset + (y >> c.y_shift) * c.stride + (x >> c.x_shift) * c.pixel_stride);
+  __global const uchar *bytes = frame_locate (plane, c, x, y);
 
   return (bytes[c.low] | bytes[c.high] << 8) >> c.shift & c.mask;
 }

@@ -13,9 +13,10 @@
 #define FIVE(DO, a, b, c, d, e) DO (a) DO (b) DO (c) DO (d) DO (e)
 #define FURTHER(DO) FIVE (DO, 1, 2, 3, 4, 5) FIVE (DO, 6, 7, 8, 9, 10) FIVE (DO, 11, 12, 13, 14, 15)
 #define DECLARE_FRAME(n) , __global const uchar *frame##n
-#define CHOOSE_FRAME(n) \
-  if (frame == n) \
-    first = second = third = frame##n;
+#define IF_FRAME(n) frame == n ? frame##n:
+#define CHOOSE_FRAME \
+  if (frame > 0) \
+    first = second = third = FURTHER (IF_FRAME) 0;
 
 /* Where sample i of an averaged pixel lies from its centre, as a share of the pixel. */
 #define SPREAD(i) ((((i) % INFER_SPREAD) + 0.5f) / INFER_SPREAD - 0.5f)
@@ -27,6 +28,13 @@
 #define CANVASES \
   __global const InferCanvas *restrict canvases, int first_item, int width, int height, \
       uint background, __global uint *restrict pixels
+
+/* Whether a row of a view is stored pixels, from the canvas's left edge on. */
+INLINE bool
+is_copied (const InferView *view, int y)
+{
+  return view->filter == INFER_COPY && view->x == 0 && y >= 0 && y < view->height;
+}
 
 #if CVCL_GPU
 
@@ -41,9 +49,6 @@ INLINE float3
 sample (PLANES, const CvclColorLayout *layout, const InferView *view, int x, int y)
 {
   const CvclSampling *how = &view->how;
-
-  if (view->filter == INFER_COPY)
-    return frame_read (first, second, third, layout, how->first[0] + x, how->first[1] + y);
 
   float u = PLACE (how, 0), v = PLACE (how, 1);
   if (view->filter == INFER_AVERAGE) {
@@ -67,6 +72,14 @@ sample (PLANES, const CvclColorLayout *layout, const InferView *view, int x, int
 }
 
 INLINE uint
+to_pixel (const CvclColorLayout *layout, float3 stored)
+{
+  float3 color = frame_to_rgb (layout, stored) * 255 + 0.5f;
+
+  return (uint) color.x | (uint) color.y << 8 | (uint) color.z << 16;
+}
+
+INLINE uint
 paint_pixel (
     PLANES, const CvclColorLayout *layout, const InferView *view, uint background, int x, int y)
 {
@@ -78,10 +91,28 @@ paint_pixel (
       (view->overhangs &&
           (IS_BEYOND (how, 0, PLACE (how, 0)) || IS_BEYOND (how, 1, PLACE (how, 1)))))
     return background;
+  return to_pixel (layout, sample (first, second, third, layout, view, x, y));
+}
 
-  float3 color =
-      frame_to_rgb (layout, sample (first, second, third, layout, view, x, y)) * 255 + 0.5f;
-  return (uint) color.x | (uint) color.y << 8 | (uint) color.z << 16;
+/* Stored pixels of eight bits, from an even column. */
+INLINE void
+copy_run (PLANES, const CvclColorLayout *layout, int x, int y, uint *run)
+{
+  __global const uchar *planes[3] = { first, second, third };
+  float stored[INFER_GPU_RUN][3];
+
+#pragma unroll
+  for (int k = 0; k < 3; k++) {
+    CvclComponent c = layout->component[k];
+    __global const uchar *in = frame_locate (planes[k], c, x, y);
+
+#pragma unroll
+    for (int i = 0; i < INFER_GPU_RUN; i++)
+      stored[i][k] = in[(i >> c.x_shift) * c.pixel_stride];
+  }
+#pragma unroll
+  for (int i = 0; i < INFER_GPU_RUN; i++)
+    run[i] = to_pixel (layout, (float3) (stored[i][0], stored[i][1], stored[i][2]));
 }
 
 /* Grid: one item per INFER_GPU_RUN pixels of the canvases, which lie one below the other, each
@@ -90,8 +121,9 @@ __kernel void
 infer_paint (PLANES, CvclColorLayout layout, CANVASES FURTHER (DECLARE_FRAME))
 {
   uint padded = (height + INFER_GPU_ROWS - 1) & -INFER_GPU_ROWS;
-  int x = get_global_id (0) * INFER_GPU_RUN, item = (uint) get_global_id (1) / padded;
-  int y = get_global_id (1) - item * padded;
+  /* From the last row up, so that the slow rows of a reduced copy do not start last. */
+  uint row = get_global_size (1) - 1 - get_global_id (1);
+  int x = get_global_id (0) * INFER_GPU_RUN, item = row / padded, y = row - item * padded;
 
   if (x >= width || y >= height)
     return;
@@ -102,10 +134,16 @@ infer_paint (PLANES, CvclColorLayout layout, CANVASES FURTHER (DECLARE_FRAME))
   __global uint *out = pixels + ((size_t) item * height + y) * width + x;
   uint run[INFER_GPU_RUN];
 
-  FURTHER (CHOOSE_FRAME)
+  CHOOSE_FRAME
+  if (is_copied (&view, y - view.y) && x + INFER_GPU_RUN <= view.width &&
+      layout.component[0].mask == 255) {
+    copy_run (
+        first, second, third, &layout, view.how.first[0] + x, view.how.first[1] + y - view.y, run);
+  } else {
 #pragma unroll
-  for (int i = 0; i < INFER_GPU_RUN; i++)
-    run[i] = paint_pixel (first, second, third, &layout, &view, background, x + i, y);
+    for (int i = 0; i < INFER_GPU_RUN; i++)
+      run[i] = paint_pixel (first, second, third, &layout, &view, background, x + i, y);
+  }
   if (width % INFER_GPU_RUN == 0) {
     *(__global uint4 *) out = (uint4) (run[0], run[1], run[2], run[3]);
     return;
@@ -209,8 +247,7 @@ sample_16 (__global const uchar *plane, CvclComponent c, int n_taps, const Taps 
 INLINE float16
 read_16 (__global const uchar *plane, CvclComponent c, int x, int y)
 {
-  __global const uchar *in =
-      plane + (c.offset + (y >> c.y_shift) * c.stride + (x >> c.x_shift) * c.pixel_stride);
+  __global const uchar *in = frame_locate (plane, c, x, y);
   int kind = c.mask == 255 ? 2 * c.pixel_stride + c.x_shift : 0;
   uchar16 a = LOAD (__global, uchar, 16, in);
 
@@ -263,29 +300,45 @@ paint_16 (__global const uchar *const *planes, const CvclColorLayout *layout, co
 
   if (y < 0 || y >= view->height || columns.sf < 0 || columns.s0 >= view->width)
     return background;
-  if (view->filter == INFER_COPY && view->x == 0 && columns.sf < view->width) {
-#pragma unroll
-    for (int c = 0; c < 3; c++)
-      stored[c] = read_16 (planes[c], layout->component[c], how->first[0] + x, how->first[1] + y);
-  } else {
-    float16 along = convert_float16 (WITHIN (columns, 0, (int16) (view->width - 1)));
-    float16 across = find_centres (how, 0, along, y), down = find_centres (how, 1, along, y);
-    Taps u, v;
 
-    if (view->overhangs) {
-      outside |= IS_BEYOND (how, 0, across) || IS_BEYOND (how, 1, down);
-      if (all (outside))
-        return background;
-    }
-    find_taps (view, 0, across, &u);
-    find_taps (view, 1, down, &v);
-    for (int c = 0; c < 3; c++)
-      stored[c] = sample_16 (planes[c], layout->component[c], count_taps (view), &u, &v);
+  float16 along = convert_float16 (WITHIN (columns, 0, (int16) (view->width - 1)));
+  float16 across = find_centres (how, 0, along, y), down = find_centres (how, 1, along, y);
+  Taps u, v;
+
+  if (view->overhangs) {
+    outside |= IS_BEYOND (how, 0, across) || IS_BEYOND (how, 1, down);
+    if (all (outside))
+      return background;
   }
+  find_taps (view, 0, across, &u);
+  find_taps (view, 1, down, &v);
+  for (int c = 0; c < 3; c++)
+    stored[c] = sample_16 (planes[c], layout->component[c], count_taps (view), &u, &v);
   return outside ? (uint16) background : to_pixels (layout, stored[0], stored[1], stored[2]);
 }
 
 typedef uint16 LoosePixels __attribute__ ((aligned (4)));
+
+/* Paints the whole sixteens of a row whose pixels are stored ones, and returns where they end. */
+INLINE int
+copy_row (__global const uchar *const *planes, const CvclColorLayout *layout, const InferView *view,
+    int y, int width, __global uint *out)
+{
+  const int *first = view->how.first;
+  int x = 0;
+
+  if (!is_copied (view, y))
+    return 0;
+  for (; x + 16 <= min (view->width, width); x += 16) {
+    float16 stored[3];
+
+#pragma unroll
+    for (int c = 0; c < 3; c++)
+      stored[c] = read_16 (planes[c], layout->component[c], first[0] + x, first[1] + y);
+    *(__global LoosePixels *) (out + x) = to_pixels (layout, stored[0], stored[1], stored[2]);
+  }
+  return x;
+}
 
 /* Grid: one item per row of the canvases, one below the other. */
 __kernel void
@@ -294,13 +347,13 @@ infer_paint (PLANES, CvclColorLayout layout, CANVASES FURTHER (DECLARE_FRAME))
   int item = first_item + get_global_id (1) / height, y = get_global_id (1) % height;
   int frame = canvases[item].frame;
 
-  FURTHER (CHOOSE_FRAME)
+  CHOOSE_FRAME
 
   InferView view = canvases[item].views[y >= canvases[item].second_row];
   __global uint *out = pixels + ((size_t) item * height + y) * width;
   __global const uchar *planes[3] = { first, second, third };
 
-  for (int x = 0; x < width; x += 16) {
+  for (int x = copy_row (planes, &layout, &view, y - view.y, width, out); x < width; x += 16) {
     uint16 run = paint_16 (planes, &layout, &view, background, x - view.x, y - view.y);
 
     if (x + 16 <= width)

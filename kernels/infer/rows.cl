@@ -9,6 +9,9 @@ value_at (__global const float *values, InferColumns columns, int row, int colum
   return values[columns.offset + row * columns.row + column * columns.column];
 }
 
+/* A GPU's item would otherwise wait for one load after another. */
+#define AT_ONCE (CVCL_GPU ? 20 : 8)
+
 /* The first class with the highest score. */
 INLINE int
 best_class (__global const float *values, InferColumns scores, int row, float *score)
@@ -16,12 +19,17 @@ best_class (__global const float *values, InferColumns scores, int row, float *s
   int best = 0;
 
   *score = value_at (values, scores, row, 0);
-#pragma unroll 8
-  for (int i = 1; i < scores.count; i++) {
-    float other = value_at (values, scores, row, i);
+  for (int first = 1; first < scores.count; first += AT_ONCE) {
+    float others[AT_ONCE];
 
-    best = other > *score ? i : best;
-    *score = other > *score ? other : *score;
+#pragma unroll
+    for (int i = 0; i < AT_ONCE; i++)
+      others[i] = value_at (values, scores, row, min (first + i, scores.count - 1));
+#pragma unroll
+    for (int i = 0; i < AT_ONCE; i++) {
+      best = others[i] > *score ? first + i : best;
+      *score = others[i] > *score ? others[i] : *score;
+    }
   }
   return best;
 }
@@ -43,7 +51,8 @@ pick (__global const float *values, const InferRows *rows, const InferPart *part
   float objectness = part->objectness.count ? value_at (values, part->objectness, row, 0) : 1,
         score;
 
-  if (rows->scoring == INFER_PLAIN && !(objectness >= threshold))
+  /* Most rows could not reach the threshold with any class. */
+  if (!(objectness >= (rows->scoring == INFER_GEOMETRIC ? 0.999f * threshold : 1) * threshold))
     return;
 
   int label = best_class (values, part->scores, row, &score);
@@ -90,12 +99,14 @@ infer_pick_rows (__global const float *restrict outputs, InferRows rows, float t
     __global InferTally *restrict tally, uint before, uint room)
 {
   __global const float *values = outputs + (long) get_global_id (1) * rows.item_stride;
+  InferPart part = rows.parts[0];
   int row = get_global_id (0);
 
 #pragma unroll
-  for (int i = 0; i < INFER_PARTS; i++) {
-    if (row >= 0 && row < rows.parts[i].n_rows)
-      pick (values, &rows, &rows.parts[i], row, threshold, tally, before, room);
-    row -= rows.parts[i].n_rows;
+  for (int i = 1; i < INFER_PARTS && row >= part.n_rows; i++) {
+    row -= part.n_rows;
+    part = rows.parts[i];
   }
+  if (row < part.n_rows)
+    pick (values, &rows, &part, row, threshold, tally, before, room);
 }

@@ -129,10 +129,48 @@ test_batch (void)
   cvcl_painter_free (painter);
 }
 
+/* An area that is neither scaled nor turned has a path of its own, for all but the ends of its
+ * rows.
+ */
+static void
+test_copies (void)
+{
+  g_autoptr (CvclBatch) batch = cvcl_batch_new (test_context (), NULL);
+  g_autoptr (CvclPrebuild) programs = cvcl_prebuild_new (test_context ());
+  CvclRecipe own = { .height = 8, .background = BACKGROUND };
+  CvclPainter *painter = cvcl_painter_new (batch, &own, programs);
+  g_autoptr (GstBuffer) buffer = make_ramps (7);
+  CvclFrame *frame = cvcl_frame_new (batch);
+  guint8 pixels[4 * WIDTH * 8];
+  GstVideoInfo info;
+
+  g_assert_true (cvcl_prebuild_deliver (programs, NULL));
+  gst_video_info_set_format (&info, GST_VIDEO_FORMAT_RGB, WIDTH, HEIGHT);
+  g_assert_true (cvcl_frame_open (frame, buffer, &info, NULL));
+  for (gint width = 14; width < 50; width++) {
+    /* The canvas is a pixel narrower than the area, or has a margin on one side or both. */
+    for (gint margin = -1; margin < 6; margin++) {
+      CvclCanvas canvas;
+
+      own.width = width + margin;
+      own.fit = margin < 0 ? CVCL_FIT_CROP : margin < 5 ? CVCL_FIT_CORNER : CVCL_FIT_CENTRE;
+      cvcl_canvas_init (
+          &canvas, &own, frame, (GstVideoRectangle){ width / 2 * 2, 3, width, own.height }, 0, 0);
+      cvcl_batch_read (batch, cvcl_painter_paint (painter, (const CvclCanvas *[]){ &canvas }, 1), 0,
+          (gsize) 4 * own.width * own.height, pixels);
+      g_assert_true (cvcl_batch_flush (batch, NULL));
+      check_pixels (&canvas, pixels, 7);
+    }
+  }
+  cvcl_frame_free (frame);
+  cvcl_painter_free (painter);
+}
+
 int
 main (int argc, char **argv)
 {
   test_init (&argc, &argv);
   g_test_add_func ("/painter/batch", test_batch);
+  g_test_add_func ("/painter/copies", test_copies);
   return g_test_run ();
 }
