@@ -38,6 +38,17 @@ zigzag (const CvclChannel *luma, gint x, gint y)
   return sign;
 }
 
+/* Nearly every place fails this, so that its one branch is well predicted. */
+static inline gboolean
+has_first_tooth (const CvclChannel *luma, gint x, gint y)
+{
+  gint tip = (gint) cvcl_channel_read_byte (luma, x, y + 1);
+
+  return (tip - (gint) cvcl_channel_read_byte (luma, x, y)) *
+      (tip - (gint) cvcl_channel_read_byte (luma, x, y + 2)) >=
+      DEPTH * DEPTH;
+}
+
 static gboolean
 is_comb (const CvclChannel *luma, gint x, gint y)
 {
@@ -48,6 +59,18 @@ is_comb (const CvclChannel *luma, gint x, gint y)
   return along == WIDTH;
 }
 
+/* At every `stride` columns from `x` to before `end`. */
+static gint
+count_combs (const CvclChannel *luma, gint x, gint end, gint stride, gint y)
+{
+  const CvclChannel own = *luma; /* which stays in registers */
+  gint combs = 0;
+
+  for (; x < end; x += stride)
+    combs += has_first_tooth (&own, x, y) && is_comb (luma, x, y);
+  return combs;
+}
+
 static gboolean
 has_enough_combs (const CvclChannel *luma, gint left, gint top, gint width, gint height)
 {
@@ -55,8 +78,7 @@ has_enough_combs (const CvclChannel *luma, gint left, gint top, gint width, gint
   gint bottom = MIN (top + height, luma->height - TEETH + 1), combs = 0;
 
   for (gint y = top; y < bottom && combs < ENOUGH; y += BAND)
-    for (gint x = left; x < right; x += STRIDE)
-      combs += is_comb (luma, x, y);
+    combs += count_combs (luma, left, right, STRIDE, y);
   return combs >= ENOUGH;
 }
 
@@ -97,8 +119,7 @@ glance (CvclCombWatch *self, const CvclChannel *luma, guint spots)
   }
   for (guint i = 0; i < spots && combs == 0; i++) {
     find_spot (luma, self->spot++, &x, &y);
-    for (gint end = MIN (x + SPOT, luma->width); x + WIDTH <= end; x += WIDTH)
-      combs += is_comb (luma, x, y);
+    combs = count_combs (luma, x, MIN (x + SPOT, luma->width) - WIDTH + 1, WIDTH, y);
   }
   return combs > 0;
 }
