@@ -153,14 +153,41 @@ awaits_company (CvclEngine *self)
   return cvcl_company_is_awaited (&self->company, g_get_monotonic_time ());
 }
 
+/* Once `done` is set, the ticket may be gone. */
+static void
+wake (CvclTicket *ticket, gboolean done)
+{
+  g_mutex_lock (&ticket->lock);
+  ticket->woken = TRUE;
+  ticket->done = done;
+  g_cond_signal (&ticket->turn);
+  g_mutex_unlock (&ticket->lock);
+}
+
+/* Returns whether the ticket is done. A deadline of 0 is none. */
+static gboolean
+await_waking (CvclTicket *ticket, gint64 deadline)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&ticket->lock);
+
+  while (!ticket->woken) {
+    if (!deadline)
+      g_cond_wait (&ticket->turn, &ticket->lock);
+    else if (!g_cond_wait_until (&ticket->turn, &ticket->lock, deadline))
+      break;
+  }
+  ticket->woken = FALSE;
+  return ticket->done;
+}
+
 /* With the lock, as start_run() is. A stream with items left goes to the back of the line. The next
  * run is queued before anyone is woken, since those that wake would compete with it for the OpenCL
- * driver's lock. */
+ * driver's lock. Those that are done wake without the engine's, which the next driver needs. */
 static void
 finish_run (CvclEngine *self)
 {
-  CvclTicket *owners[INFER_LONGEST_RUN];
-  guint count = self->run_length;
+  CvclTicket *served[INFER_LONGEST_RUN];
+  guint count = self->run_length, n_served = 0;
 
   g_mutex_unlock (&self->lock);
   cvcl_runner_finish (self->runner, self->driver->batch, self->run, count);
@@ -171,13 +198,17 @@ finish_run (CvclEngine *self)
   gint64 now = g_get_monotonic_time ();
   cvcl_company_note_run (&self->company, self->run_start, now);
   for (guint i = 0; i < count; i++) {
-    owners[i] = self->owners[i];
+    CvclTicket *owner = self->owners[i];
+
     self->run[i]->done = TRUE;
-    g_queue_remove (&self->line, owners[i]);
-    if (has_items_left (owners[i]))
-      g_queue_push_tail (&self->line, owners[i]);
-    else if (owners[i]->in_cuda)
-      cvcl_company_see_off (&self->company, &owners[i]->guest, now);
+    g_queue_remove (&self->line, owner);
+    if (has_items_left (owner)) {
+      g_queue_push_tail (&self->line, owner);
+      continue;
+    }
+    served[n_served++] = owner;
+    if (owner->in_cuda)
+      cvcl_company_see_off (&self->company, &owner->guest, now);
   }
   self->driver = NULL;
   if (self->line.head) {
@@ -185,18 +216,18 @@ finish_run (CvclEngine *self)
 
     if (!awaits_company (self))
       start_run (self, first);
-    g_cond_signal (&first->turn);
+    wake (first, FALSE);
   }
-  for (guint i = 0; i < count; i++)
-    if (++owners[i]->finished == owners[i]->n_items)
-      g_cond_signal (&owners[i]->turn);
+  g_mutex_unlock (&self->lock);
+  for (guint i = 0; i < n_served; i++)
+    wake (served[i], TRUE);
+  g_mutex_lock (&self->lock);
 }
 
 void
 cvcl_engine_submit (CvclEngine *self, CvclTicket *ticket)
 {
-  g_cond_init (&ticket->turn);
-  ticket->finished = ticket->n_items;
+  ticket->submitted = FALSE;
   if (ticket->n_items == 0 || !cvcl_batch_ok (ticket->batch))
     return;
 
@@ -208,7 +239,10 @@ cvcl_engine_submit (CvclEngine *self, CvclTicket *ticket)
       return;
     g_mutex_lock (&self->lock);
   }
-  ticket->finished = 0;
+  g_mutex_init (&ticket->lock);
+  g_cond_init (&ticket->turn);
+  ticket->woken = ticket->done = FALSE;
+  ticket->submitted = TRUE;
   g_queue_push_tail (&self->line, ticket);
   cvcl_company_greet (&self->company, &ticket->guest, g_get_monotonic_time ());
   if (!self->driver && !awaits_company (self))
@@ -216,20 +250,32 @@ cvcl_engine_submit (CvclEngine *self, CvclTicket *ticket)
   g_mutex_unlock (&self->lock);
 }
 
-void
-cvcl_engine_collect (CvclEngine *self, CvclTicket *ticket)
+/* Drives the runs that fall to the ticket. Returns when it should look again unasked, or 0. */
+static gint64
+take_turns (CvclEngine *self, CvclTicket *ticket)
 {
-  g_mutex_lock (&self->lock);
-  while (ticket->finished < ticket->n_items) {
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  for (;;) {
     if (self->driver == ticket && self->run_length > 0)
       finish_run (self);
     else if (self->driver || g_queue_peek_head (&self->line) != ticket)
-      g_cond_wait (&ticket->turn, &self->lock);
+      return 0;
     else if (awaits_company (self))
-      g_cond_wait_until (&ticket->turn, &self->lock, self->company.deadline);
+      return self->company.deadline;
     else
       start_run (self, ticket);
   }
-  g_mutex_unlock (&self->lock);
+}
+
+void
+cvcl_engine_collect (CvclEngine *self, CvclTicket *ticket)
+{
+  if (!ticket->submitted)
+    return;
+  while (!await_waking (ticket, take_turns (self, ticket)))
+    continue;
+  ticket->submitted = FALSE;
   g_cond_clear (&ticket->turn);
+  g_mutex_clear (&ticket->lock);
 }

@@ -28,9 +28,12 @@ typedef struct {
   guint n_items;
   gboolean in_cuda; /* as the frame has it */
 
-  guint finished;
+  gboolean submitted; /* and not yet collected */
   CvclGuest guest;
-  GCond turn; /* all are finished, or there is a run to finish */
+  GMutex lock; /* for the rest */
+  GCond turn;
+  gboolean woken; /* it is done, or has a run to start or finish */
+  gboolean done;
 } CvclTicket;
 
 /* Collect must follow without delay. It returns when each item has its answer or an error, or else
