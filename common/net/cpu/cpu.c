@@ -17,7 +17,7 @@ typedef struct {
   CvclNetPrograms *programs;
   CvclMem *work;
   gsize scratch_size; /* at the last run; it grows only by being replaced */
-  gboolean all_forms; /* as the kernel's CPU_ALL_FORMS */
+  gboolean all_forms, direct; /* as the kernel's CPU_ALL_FORMS and CPU_HAS_DIRECT */
 } Backend;
 
 typedef struct {
@@ -139,6 +139,7 @@ pack (CvclNetBackend *backend, const CvclNetStep *chains, guint n_chains)
         n_awaited = launch->n_tiles;
       }
       self->all_forms |= needs_all_forms (&chains[i]);
+      self->direct |= self->all_forms || job.form == CPU_DIRECT;
       job.first_tile = (gint) launch->n_tiles;
       job.n_awaited = (gint) n_awaited;
       g_array_append_val (jobs, job);
@@ -159,10 +160,10 @@ pack (CvclNetBackend *backend, const CvclNetStep *chains, guint n_chains)
   ask_for_huge_pages (batch, self->work);
 
   /* Unused lanes hold any bits, and denormal numbers are slow. */
-  packed->program = cvcl_net_programs_order (self->programs, cvcl_source_net_cpu_chains,
-      self->all_forms ? "-cl-denorms-are-zero -DCPU_ALL_FORMS=1"
-                      : "-cl-denorms-are-zero -DCPU_ALL_FORMS=0",
-      self->programs->rare);
+  g_autofree gchar *options = g_strdup_printf (
+      "-cl-denorms-are-zero -DCPU_ALL_FORMS=%d -DCPU_HAS_DIRECT=%d", self->all_forms, self->direct);
+  packed->program = cvcl_net_programs_order (
+      self->programs, cvcl_source_net_cpu_chains, options, self->programs->rare);
   return packed;
 }
 

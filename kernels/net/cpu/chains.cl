@@ -1,8 +1,8 @@
 /* Chains of layers on a CPU, with channels in the lanes. One kernel reads every chain from a table,
  * so that no model or size compiles anything of its own. A worker makes one tile at a time.
  *
- * CPU_ALL_FORMS is 0 for models that need only rings and direct layers, which then compile sooner.
- */
+ * CPU_ALL_FORMS is 0 for models that need only rings and direct layers, and CPU_HAS_DIRECT too for
+ * those that need only rings. They then compile sooner. */
 
 #include "kernels/net/cpu/product.h"
 #include "kernels/net/cpu/rings.h"
@@ -15,7 +15,7 @@ make_tile (Tile *tile, int index)
 
   if (form == CPU_RINGS)
     make_ring_tile (tile, index);
-  else if (form == CPU_DIRECT)
+  else if (CPU_HAS_DIRECT && form == CPU_DIRECT)
     make_direct_tile (tile, index);
   else if (CPU_ALL_FORMS && form < CPU_RINGS)
     make_product_tile (tile, index);
