@@ -94,25 +94,28 @@ paint_pixel (
   return to_pixel (layout, sample (first, second, third, layout, view, x, y));
 }
 
-/* Stored pixels of eight bits, from an even column. */
+/* A run of samples of eight bits, from an even column. */
+INLINE void
+read_run (__global const uchar *plane, CvclComponent c, int x, int y, float *samples)
+{
+  __global const uchar *in = frame_locate (plane, c, x, y);
+
+#pragma unroll
+  for (int i = 0; i < INFER_GPU_RUN; i++)
+    samples[i] = in[(i >> c.x_shift) * c.pixel_stride];
+}
+
 INLINE void
 copy_run (PLANES, const CvclColorLayout *layout, int x, int y, uint *run)
 {
-  __global const uchar *planes[3] = { first, second, third };
-  float stored[INFER_GPU_RUN][3];
+  float a[INFER_GPU_RUN], b[INFER_GPU_RUN], c[INFER_GPU_RUN];
 
-#pragma unroll
-  for (int k = 0; k < 3; k++) {
-    CvclComponent c = layout->component[k];
-    __global const uchar *in = frame_locate (planes[k], c, x, y);
-
-#pragma unroll
-    for (int i = 0; i < INFER_GPU_RUN; i++)
-      stored[i][k] = in[(i >> c.x_shift) * c.pixel_stride];
-  }
+  read_run (first, layout->component[0], x, y, a);
+  read_run (second, layout->component[1], x, y, b);
+  read_run (third, layout->component[2], x, y, c);
 #pragma unroll
   for (int i = 0; i < INFER_GPU_RUN; i++)
-    run[i] = to_pixel (layout, (float3) (stored[i][0], stored[i][1], stored[i][2]));
+    run[i] = to_pixel (layout, (float3) (a[i], b[i], c[i]));
 }
 
 /* Grid: one item per INFER_GPU_RUN pixels of the canvases, which lie one below the other, each
@@ -312,6 +315,7 @@ paint_16 (__global const uchar *const *planes, const CvclColorLayout *layout, co
   }
   find_taps (view, 0, across, &u);
   find_taps (view, 1, down, &v);
+#pragma unroll 1
   for (int c = 0; c < 3; c++)
     stored[c] = sample_16 (planes[c], layout->component[c], count_taps (view), &u, &v);
   return outside ? (uint16) background : to_pixels (layout, stored[0], stored[1], stored[2]);
@@ -332,7 +336,7 @@ copy_row (__global const uchar *const *planes, const CvclColorLayout *layout, co
   for (; x + 16 <= min (view->width, width); x += 16) {
     float16 stored[3];
 
-#pragma unroll
+#pragma unroll 1
     for (int c = 0; c < 3; c++)
       stored[c] = read_16 (planes[c], layout->component[c], first[0] + x, first[1] + y);
     *(__global LoosePixels *) (out + x) = to_pixels (layout, stored[0], stored[1], stored[2]);

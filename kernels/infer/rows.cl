@@ -10,7 +10,18 @@ value_at (__global const float *values, InferColumns columns, int row, int colum
 }
 
 /* A GPU's item would otherwise wait for one load after another. */
-#define AT_ONCE (CVCL_GPU ? 20 : 8)
+#define AT_ONCE (CVCL_GPU ? 20 : 1)
+
+/* The last column stands in for those past it. */
+INLINE void
+read_values (__global const float *values, InferColumns columns, int row, int first, float *read)
+{
+  __global const float *start = values + (columns.offset + row * columns.row);
+
+#pragma unroll
+  for (int i = 0; i < AT_ONCE; i++)
+    read[i] = start[min (first + i, columns.count - 1) * columns.column];
+}
 
 /* The first class with the highest score. */
 INLINE int
@@ -19,29 +30,49 @@ best_class (__global const float *values, InferColumns scores, int row, float *s
   int best = 0;
 
   *score = value_at (values, scores, row, 0);
+#pragma unroll 1
   for (int first = 1; first < scores.count; first += AT_ONCE) {
-    float others[AT_ONCE];
+    float others[AT_ONCE], most = *score;
 
+    read_values (values, scores, row, first, others);
 #pragma unroll
     for (int i = 0; i < AT_ONCE; i++)
-      others[i] = value_at (values, scores, row, min (first + i, scores.count - 1));
+      most = others[i] > most ? others[i] : most;
+    if (!(most > *score))
+      continue;
+    *score = most;
 #pragma unroll
-    for (int i = 0; i < AT_ONCE; i++) {
-      best = others[i] > *score ? first + i : best;
-      *score = others[i] > *score ? others[i] : *score;
-    }
+    for (int i = AT_ONCE - 1; i >= 0; i--)
+      best = others[i] == most ? first + i : best;
   }
   return best;
 }
 
+/* A sigmoid is the softmax of the logit and a 0. */
 INLINE float
-softmax_of (__global const float *values, InferColumns logits, int row, float logit)
+probability_of (__global const float *values, InferColumns logits, int row, float logit, bool alone)
 {
-  float sum = 0;
+  float sum = alone;
 
-  for (int i = 0; i <= logits.count; i++)
-    sum += exp (value_at (values, logits, row, i) - logit);
+#pragma unroll 1
+  for (int i = 0; i <= (alone ? 0 : logits.count); i++)
+    sum += exp ((alone ? 0 : value_at (values, logits, row, i)) - logit);
   return 1 / sum;
+}
+
+INLINE void
+copy_values (__global const float *values, InferColumns columns, int row, __global float *out)
+{
+#pragma unroll 1
+  for (int first = 0; first < columns.count; first += AT_ONCE) {
+    float read[AT_ONCE];
+
+    read_values (values, columns, row, first, read);
+#pragma unroll
+    for (int i = 0; i < AT_ONCE; i++)
+      if (first + i < columns.count)
+        out[first + i] = read[i];
+  }
 }
 
 INLINE void
@@ -61,8 +92,7 @@ pick (__global const float *values, const InferRows *rows, const InferPart *part
   else if (rows->scoring == INFER_GEOMETRIC)
     score = sqrt (clamp (score, 0.0f, 1.0f) * clamp (objectness, 0.0f, 1.0f));
   else
-    score = rows->scoring == INFER_SIGMOID ? 1 / (1 + exp (-score))
-                                           : softmax_of (values, part->scores, row, score);
+    score = probability_of (values, part->scores, row, score, rows->scoring == INFER_SIGMOID);
   if (!(score >= threshold))
     return;
   if (rows->label.count) {
@@ -85,11 +115,9 @@ pick (__global const float *values, const InferRows *rows, const InferPart *part
   picked->label = label;
   picked->n_values = rows->n_values;
   picked->score = score;
-#pragma unroll
-  for (int f = 0; f < INFER_FIELDS; f++)
-#pragma unroll 4
-    for (int i = 0; i < part->fields[f].count; i++)
-      *out++ = value_at (values, part->fields[f], row, i);
+#pragma unroll 1
+  for (int f = 0; f < INFER_FIELDS; out += part->fields[f++].count)
+    copy_values (values, part->fields[f], row, out);
 }
 
 /* Grid: one item per row, by one per canvas. Rows are appended in any order, and the tally stood at
@@ -99,14 +127,11 @@ infer_pick_rows (__global const float *restrict outputs, InferRows rows, float t
     __global InferTally *restrict tally, uint before, uint room)
 {
   __global const float *values = outputs + (long) get_global_id (1) * rows.item_stride;
-  InferPart part = rows.parts[0];
-  int row = get_global_id (0);
+  int row = get_global_id (0), part = 0;
 
-#pragma unroll
-  for (int i = 1; i < INFER_PARTS && row >= part.n_rows; i++) {
-    row -= part.n_rows;
-    part = rows.parts[i];
-  }
-  if (row < part.n_rows)
-    pick (values, &rows, &part, row, threshold, tally, before, room);
+  if (row >= rows.n_rows)
+    return;
+  while (row >= rows.parts[part].n_rows)
+    row -= rows.parts[part++].n_rows;
+  pick (values, &rows, &rows.parts[part], row, threshold, tally, before, room);
 }

@@ -56,9 +56,12 @@ beats (const CvclHit *better, const CvclHit *hit, gfloat overlap)
 void
 cvcl_hits_suppress (GArray *hits, GstVideoRectangle area, gdouble overlap, gdouble across)
 {
+  if (hits->len < 2)
+    return;
+
   CvclHit *all = (CvclHit *) hits->data;
-  g_autoptr (GArray) links = g_array_new (FALSE, FALSE, sizeof (Link));
-  g_autoptr (GArray) kept = g_array_new (FALSE, FALSE, sizeof (CvclHit));
+  g_autoptr (GArray) links = g_array_sized_new (FALSE, FALSE, sizeof (Link), hits->len);
+  g_autoptr (GArray) kept = g_array_sized_new (FALSE, FALSE, sizeof (CvclHit), 8);
   g_autoptr (GPtrArray) order = g_ptr_array_sized_new (hits->len);
   guint first[GRID][GRID] = { { 0 } };
 
