@@ -3,12 +3,13 @@
 #include "kernels/common/device.h"
 #include "kernels/net/cpu/job.h"
 
-/* A function that is compiled once, with registers of its own. Without the second attribute, the
+/* A function that is compiled once, with registers of its own. It starts a cache line, or its
+ * loops' speed would vary by a tenth with the code before it. Without the last attribute, the
  * compiler splits each vector in two. */
 #ifdef __AVX512F__
-#define APART static __attribute__ ((noinline, min_vector_width (512)))
+#define APART static __attribute__ ((noinline, aligned (64), min_vector_width (512)))
 #else
-#define APART static __attribute__ ((noinline))
+#define APART static __attribute__ ((noinline, aligned (64)))
 #endif
 
 /* Oclgrind cannot load what is left by inlining a function that returns a struct. */
