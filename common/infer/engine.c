@@ -227,7 +227,6 @@ finish_run (CvclEngine *self)
 void
 cvcl_engine_submit (CvclEngine *self, CvclTicket *ticket)
 {
-  ticket->submitted = FALSE;
   if (ticket->n_items == 0 || !cvcl_batch_ok (ticket->batch))
     return;
 

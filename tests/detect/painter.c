@@ -129,9 +129,7 @@ test_batch (void)
   cvcl_painter_free (painter);
 }
 
-/* An area that is neither scaled nor turned has a path of its own, for all but the ends of its
- * rows.
- */
+/* An area that is neither scaled nor turned has a path of its own, but for its rows' ends. */
 static void
 test_copies (void)
 {
